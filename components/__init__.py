@@ -1,0 +1,1 @@
+"""TFX components: each unwraps its artifacts and calls into the folders above it."""

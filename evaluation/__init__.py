@@ -1,0 +1,1 @@
+"""Compare models on held-out users and decide what is served."""

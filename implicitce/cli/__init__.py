@@ -1,0 +1,1 @@
+"""The `implicitce` command, a file per subcommand."""

@@ -1,0 +1,1 @@
+"""Read, check, index and split user-item data."""

@@ -1,0 +1,81 @@
+"""One domain's interactions, as a sparse matrix with the user's own ids."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from implicitce.interactions.arrays import Array, Ids, Sparse
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """`weights[u, i]` is how much `users[u]` did with `items[i]`: float32, positive if stored."""
+
+    users: Ids
+    items: Ids
+    weights: Sparse
+
+    @classmethod
+    def from_rows(cls, users: pa.Array, items: pa.Array, weights: Array) -> "Interactions":
+        """Add up repeated pairs. Ids are sorted, so the order of rows never changes a result."""
+        user_ids, rows = _sorted_codes(users)
+        item_ids, columns = _sorted_codes(items)
+        matrix = sparse.csr_matrix(
+            (weights, (rows, columns)), shape=(len(user_ids), len(item_ids)), dtype=np.float64
+        ).astype(np.float32)
+        matrix.eliminate_zeros()
+        return cls(user_ids, item_ids, matrix)
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @property
+    def lengths(self) -> Array:
+        """How many items each user has."""
+        return np.diff(self.weights.indptr)
+
+    def take(self, rows: Array | slice) -> "Interactions":
+        """Some users, by position or mask, with only the items they touched."""
+        weights = self.weights[rows]
+        columns, indices = pd.factorize(weights.indices, sort=True)[::-1]
+        shape = (weights.shape[0], len(columns))
+        compact = sparse.csr_matrix((weights.data, indices, weights.indptr), shape=shape)
+        return Interactions(self.users[rows], self.items[columns], compact)
+
+    def for_users(self, users: Ids) -> "Interactions":
+        """Exactly these users, in this order; one who is absent gets an empty row."""
+        placed = placement(pd.Index(self.users).get_indexer(users), len(self))
+        return Interactions(users, self.items, (placed @ self.weights).sorted_indices())
+
+    def blocks(self, users: int) -> Iterator["Interactions"]:
+        for start in range(0, len(self), users):
+            yield self.take(slice(start, start + users))
+
+    def to_table(self) -> pa.Table:
+        entries = self.weights.tocoo()
+        return pa.table(
+            {
+                "user_id": pa.array(self.users, pa.string()).take(entries.row),
+                "item_id": pa.array(self.items, pa.string()).take(entries.col),
+                "weight": entries.data,
+            }
+        )
+
+
+def placement(positions: Array, width: int) -> Sparse:
+    """A matrix whose row `r` is 1 at `positions[r]`, or empty where that is negative."""
+    found = np.flatnonzero(positions >= 0)
+    ones = np.ones(len(found), np.float32)
+    return sparse.csr_matrix((ones, (found, positions[found])), shape=(len(positions), width))
+
+
+def _sorted_codes(ids: pa.Array) -> tuple[Ids, Array]:
+    distinct = pc.unique(ids)
+    distinct = distinct.take(pc.sort_indices(distinct))
+    codes = pc.index_in(ids, value_set=distinct)
+    return np.asarray(distinct.to_pandas(), dtype=object), np.asarray(codes)

@@ -1,0 +1,1 @@
+"""Ranking metrics, correlation and their intervals."""

@@ -1,0 +1,1 @@
+"""ImplicitCE and the recommenders it is measured against."""

@@ -1,0 +1,1 @@
+"""The recommenders ImplicitCE is measured against."""

@@ -1,0 +1,1 @@
+"""A run: its settings, its graph and the local runner."""

@@ -1,0 +1,1 @@
+"""SavedModel export, the ScaNN index and the server."""
