@@ -66,6 +66,9 @@ class Recommender(ABC):
 
     @property
     def catalogue(self) -> Vocabulary:
+        return self._require_fitted()
+
+    def _require_fitted(self) -> Vocabulary:
         if self._catalogue is None:
             raise RuntimeError(f"this {type(self).__name__} is not fitted: call fit first")
         return self._catalogue

@@ -1,0 +1,103 @@
+"""ImplicitCE for Python callers."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from implicitce.interactions.arrays import Array
+from implicitce.interactions.dataset import Dataset
+from implicitce.interactions.matrix import Interactions
+from implicitce.interactions.reader import Source, read_interactions
+from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models import store
+from implicitce.models.history import History
+from implicitce.models.network import build_network
+from implicitce.models.recommender import Recommender
+from implicitce.models.scoring import Scorer
+from implicitce.models.settings import ModelSettings
+from implicitce.models.training import train
+from implicitce.models.training_log import TrainingLog
+
+_EMBED_BLOCK = 2048
+
+
+class ImplicitCE(Recommender):
+    """Embeds people beside target items, from their history in another domain.
+
+    >>> model = ImplicitCE(dimensions=128).fit("visits.csv", "follows.csv")
+    >>> model.recommend("new_visits.csv", k=10)
+
+    Keyword arguments are the fields of `ModelSettings`.
+    """
+
+    scorer: Scorer
+    training: TrainingLog
+    embedding_space: str  # embeddings can be compared only within one space
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = ModelSettings.parse(settings)
+
+    def scores(self, histories: Interactions) -> Array:
+        history = self.history(histories)
+        return np.asarray(self.scorer.scores(history))
+
+    def embed(self, auxiliary: Source) -> pd.DataFrame:
+        """A row per user: `user_id`, then the vector as `e0`, `e1`, ..."""
+        return pa.concat_tables(self.embed_blocks(auxiliary)).to_pandas()
+
+    def embed_blocks(self, auxiliary: Source) -> Iterator[pa.Table]:
+        """`embed`, a few users at a time."""
+        for block in read_interactions(auxiliary).blocks(_EMBED_BLOCK):
+            history = self.history(block)
+            columns = np.asarray(self.scorer.embed(history)).T
+            vectors = {f"e{n}": column for n, column in enumerate(np.ascontiguousarray(columns))}
+            yield pa.table({"user_id": pa.array(block.users, pa.string()), **vectors})
+
+    def history(self, histories: Interactions) -> History:
+        """The users' known items, as the scorer takes them."""
+        self._require_fitted()
+        return History.pad(self._inputs.encode(histories))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model to a new folder."""
+        self._require_fitted()
+        arrays = {name: np.asarray(value) for name, value in self.scorer.arrays().items()}
+        arrays |= {f"network_{n}": w for n, w in enumerate(self.scorer.network.get_weights())}
+        manifest = store.Manifest(
+            settings=self.settings, embedding_space=self.embedding_space, training=self.training
+        )
+        store.write(store.StoredModel(manifest, self._inputs.ids, self.catalogue, arrays), folder)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "ImplicitCE":
+        """Open a saved model, a served version, or the newest in a base path or a run's folder."""
+        stored = store.read(path)
+        manifest = stored.manifest
+        model = cls(**manifest.settings.model_dump())
+        network = build_network(model.settings)
+        network.set_weights([stored.arrays[f"network_{n}"] for n in range(len(network.weights))])
+        model._catalogue = stored.catalogue
+        model._use(
+            Scorer(model.settings, network, stored.input_ids, stored.catalogue.ids, stored.arrays)
+        )
+        model.training, model.embedding_space = manifest.training, manifest.embedding_space
+        return model
+
+    def _fit(self, dataset: Dataset) -> None:
+        scorer, self.training = train(dataset, self.settings)
+        self._use(scorer)
+        digest = hashlib.blake2b(scorer.network.get_weights()[-2].tobytes(), digest_size=8)
+        self.embedding_space = digest.hexdigest()
+
+    def _use(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self._inputs = Vocabulary(scorer.input_ids, np.zeros(len(scorer.input_ids), np.int64))
+
+    def _top(self, histories: Interactions, k: int) -> tuple[Array, Array]:
+        ranking = self.scorer.rank(self.history(histories), k)
+        return np.asarray(ranking.items), np.asarray(ranking.scores)

@@ -1,0 +1,61 @@
+"""Sparse linear algebra in float32, on every core."""
+
+import numba
+import numpy as np
+from scipy import linalg
+
+from implicitce.interactions.arrays import Array, Sparse
+
+_OVERSAMPLING = 16
+_POWER_ITERATIONS = 2
+
+
+def product(matrix: Sparse, dense: Array) -> Array:
+    """`matrix @ dense`. SciPy's own runs on one core, without vector instructions."""
+    matrix = matrix.tocsr()
+    if matrix.shape[1] != len(dense):
+        raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
+    result = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
+    weights = matrix.data.astype(np.float32, copy=False)
+    _add_rows(
+        matrix.indptr, matrix.indices, weights, np.ascontiguousarray(dense, np.float32), result
+    )
+    return result
+
+
+def truncated_svd(matrix: Sparse, rank: int, seed: int) -> tuple[Array, Array]:
+    """The largest singular values and their right vectors (columns x rank), by random projection.
+
+    A matrix of lower rank gives fewer. Only the shorter side is ever orthogonalised.
+    """
+    is_wide = matrix.shape[0] < matrix.shape[1]
+    tall, wide = matrix.tocsr(), matrix.T.tocsr()
+    if is_wide:
+        tall, wide = wide, tall
+    side = tall.shape[1]
+    width = min(rank + _OVERSAMPLING, side)
+    basis = np.random.default_rng(seed).standard_normal((side, width), np.float32)
+    for _ in range(_POWER_ITERATIONS + 1):
+        image = product(wide, product(tall, basis))
+        basis = linalg.qr(image, mode="economic", overwrite_a=True, check_finite=False)[0]
+    image = product(tall, basis)
+    squares, rotation = np.linalg.eigh((image.T @ image).astype(np.float64))
+    kept = np.flatnonzero(squares > 1e-6 * squares[-1])[::-1][:rank]
+    values = np.sqrt(squares[kept]).astype(np.float32)
+    rotation = rotation[:, kept].astype(np.float32)
+    return values, image @ (rotation / values) if is_wide else basis @ rotation
+
+
+def unit_rows(dense: Array) -> Array:
+    lengths = np.sqrt(np.einsum("ij,ij->i", dense, dense))[:, None]
+    return np.asarray(dense / np.maximum(lengths, 1e-12))
+
+
+@numba.njit(cache=True, parallel=True, fastmath=True, nogil=True)
+def _add_rows(starts: Array, columns: Array, weights: Array, dense: Array, result: Array) -> None:
+    for row in numba.prange(len(result)):
+        total = result[row]
+        for entry in range(starts[row], starts[row + 1]):
+            weight, source = weights[entry], dense[columns[entry]]
+            for position in range(len(total)):
+                total[position] += weight * source[position]

@@ -1,0 +1,83 @@
+"""Embedding tables that read and update only the rows a batch touches."""
+
+import numba
+import numpy as np
+
+from implicitce.interactions.arrays import Array, Sparse
+from implicitce.models.linalg import product
+
+_ROWS_PER_TASK = 256
+
+
+class Table:
+    """Rows are read as weighted sums ("bags") and updated by Adagrad with one rate per row.
+
+    Keras's optimizers would make the gradient as large as the table. Here a row's gradient is
+    summed and applied in one pass and never stored.
+    """
+
+    def __init__(self, rows: Array, learning_rate: float, unit_columns: int = 0) -> None:
+        """The first `unit_columns` of each row stay at unit length."""
+        self.rows = np.ascontiguousarray(rows, np.float32)
+        self._squares = np.zeros(len(rows), np.float32)
+        self._learning_rate = learning_rate
+        self._unit_columns = unit_columns
+
+    def pool(self, bags: Sparse) -> Array:
+        return product(bags, self.rows)
+
+    def update(self, bags: Sparse, gradients: Array) -> None:
+        """Step against `gradients`, which are with respect to `pool(bags)`."""
+        by_row = bags.tocsc()
+        _update(
+            self.rows,
+            self._squares,
+            np.flatnonzero(np.diff(by_row.indptr)),
+            by_row.indptr,
+            by_row.indices,
+            by_row.data,
+            np.ascontiguousarray(gradients, np.float32),
+            self._learning_rate,
+            self._unit_columns,
+        )
+
+
+@numba.njit(cache=True, parallel=True, fastmath=True, nogil=True)
+def _update(
+    rows: Array,
+    squares: Array,
+    touched: Array,
+    starts: Array,
+    bags: Array,
+    weights: Array,
+    bag_gradients: Array,
+    learning_rate: float,
+    unit_columns: int,
+) -> None:
+    for task in numba.prange((len(touched) + _ROWS_PER_TASK - 1) // _ROWS_PER_TASK):
+        gradient = np.empty(rows.shape[1], np.float32)
+        for index in touched[task * _ROWS_PER_TASK : (task + 1) * _ROWS_PER_TASK]:
+            row = rows[index]
+            gradient[:] = 0
+            for entry in range(starts[index], starts[index + 1]):
+                _add(gradient, weights[entry], bag_gradients[bags[entry]])
+            sphere = row[:unit_columns]
+            _add(gradient[:unit_columns], -_dot(sphere, gradient), sphere)
+            squares[index] += _dot(gradient, gradient)
+            _add(row, -learning_rate / np.sqrt(squares[index] + 1e-20), gradient)
+            _add(sphere, 1 / np.sqrt(_dot(sphere, sphere) + 1e-20) - 1, sphere)
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _add(total: Array, scale: float, vector: Array) -> None:
+    factor = np.float32(scale)
+    for position in range(len(total)):
+        total[position] += factor * vector[position]
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _dot(left: Array, right: Array) -> np.float32:
+    total = np.float32(0)
+    for position in range(len(left)):
+        total += left[position] * right[position]
+    return total

@@ -1,0 +1,12 @@
+from pydantic import BaseModel
+
+
+class Epoch(BaseModel):
+    loss: float
+    validation_correlation: float | None  # None without validation users
+
+
+class TrainingLog(BaseModel):
+    epochs: list[Epoch]
+    best_epoch: int  # counted from 1
+    seconds: float
