@@ -1,0 +1,33 @@
+"""Means over users, with 95% intervals from Student's t."""
+
+import numpy as np
+from pydantic import BaseModel
+from scipy import special
+
+from implicitce.interactions.arrays import Array
+
+
+class Interval(BaseModel):
+    """`low` and `high` are None for a single user, who says nothing about the spread."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+
+def mean_interval(values: Array) -> Interval:
+    if not len(values):
+        raise ValueError("a mean needs at least one value")
+    mean = float(np.mean(values))
+    if len(values) == 1:
+        return Interval(mean=mean, low=None, high=None)
+    error = np.std(values, ddof=1) / np.sqrt(len(values))
+    margin = float(special.stdtrit(len(values) - 1, 0.975) * error)
+    return Interval(mean=mean, low=mean - margin, high=mean + margin)
+
+
+def paired_interval(ours: Array, theirs: Array) -> Interval:
+    """The mean of `ours - theirs` on the same users, whose own ups and downs cancel out."""
+    if ours.shape != theirs.shape:
+        raise ValueError(f"paired values need the same users, not {len(ours)} and {len(theirs)}")
+    return mean_interval(ours - theirs)
