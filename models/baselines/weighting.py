@@ -1,0 +1,39 @@
+"""The weightings that every baseline is offered."""
+
+import numpy as np
+from scipy import sparse
+
+from implicitce.interactions.arrays import Array, Sparse
+
+# The first of each is the default.
+AUXILIARY_WEIGHTINGS = ("log_idf_unit", "log", "raw")
+TARGET_WEIGHTINGS = ("unit", "log_unit", "log", "raw")
+
+
+def weigh(counts: Sparse, weighting: str, idf: Array | None = None) -> Sparse:
+    """Apply the steps that the name lists: `log` is log1p, `unit` scales rows to length 1."""
+    if weighting not in AUXILIARY_WEIGHTINGS + TARGET_WEIGHTINGS:
+        raise ValueError(f"unknown weighting {weighting!r}")
+    steps = weighting.split("_")
+    values = np.log1p(counts.data) if "log" in steps else counts.data
+    if "idf" in steps:
+        if idf is None:
+            raise ValueError(f"weighting {weighting!r} needs the items' idf")
+        values = values * idf[counts.indices]
+    weighted = _with_values(counts, values)
+    return unit_rows(weighted) if "unit" in steps else weighted
+
+
+def unit_rows(matrix: Sparse) -> Sparse:
+    """Rows of Euclidean length 1; empty rows stay empty."""
+    lengths = np.diff(matrix.indptr)
+    filled = lengths > 0
+    squares = np.square(matrix.data, dtype=np.float64)  # huge counts overflow float32
+    norms = np.sqrt(np.add.reduceat(squares, matrix.indptr[:-1][filled]))
+    norms[norms == 0] = 1
+    return _with_values(matrix, matrix.data / np.repeat(norms, lengths[filled]))
+
+
+def _with_values(matrix: Sparse, values: Array) -> Sparse:
+    parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)
+    return sparse.csr_matrix(parts, shape=matrix.shape)
