@@ -1,0 +1,141 @@
+"""Load both exports as a server would, and hold their answers against the model's own."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from pydantic import BaseModel
+
+from implicitce.interactions.arrays import Array
+from implicitce.interactions.errors import InputError
+from implicitce.interactions.matrix import Interactions
+from implicitce.models import store
+from implicitce.models.implicitce import ImplicitCE
+from implicitce.serving.errors import RequestError
+from implicitce.serving.recall import RECALL_AT, recall, sample_users
+from implicitce.serving.servable import Servable
+from implicitce.serving.settings import IndexSettings
+
+_EXACT_USERS = 200  # exact search has no recall to estimate, and is slow
+_BLOCK_USERS = 256
+_TOLERANCE = 1e-4
+
+
+class Verification(BaseModel):
+    passed: bool
+    reason: str
+    scann_recall: float | None  # None if a fault came first
+
+
+class _Mismatch(Exception):
+    """An export answers otherwise than the model."""
+
+
+def verify(
+    model: ImplicitCE,
+    histories: Interactions,
+    stock_folder: str | os.PathLike[str],
+    scann_folder: str | os.PathLike[str],
+    settings: IndexSettings,
+) -> Verification:
+    """Check every signature on `histories`: users whom neither training nor tuning saw."""
+    sample = sample_users(histories, settings.sample_users)
+    if not len(sample):
+        return Verification(passed=False, reason="no users to check with", scann_recall=None)
+    name = "stock"
+    try:
+        exact = _recall_of(Path(stock_folder), model, sample.take(slice(_EXACT_USERS)))
+        _require(exact > 1 - _TOLERANCE, "it misses some of the best items")
+        name = "ScaNN"
+        found = _recall_of(Path(scann_folder), model, sample)
+    except (InputError, RequestError, _Mismatch) as error:
+        reason = f"the {name} export is faulty: {error}"
+        return Verification(passed=False, reason=reason, scann_recall=None)
+    passed = found >= settings.min_recall
+    reason = f"ScaNN's recall@{RECALL_AT} is {found:.3f}"
+    if passed:
+        reason = f"both exports answer as the model does; {reason}"
+    else:
+        reason = f"{reason}, below min_recall = {settings.min_recall}"
+    return Verification(passed=passed, reason=reason, scann_recall=found)
+
+
+def _recall_of(folder: Path, model: ImplicitCE, users: Interactions) -> float:
+    """Check one export; its mean recall, over the users who need a search."""
+    space = store.read(folder / store.WEIGHTS_FOLDER).manifest.embedding_space
+    _require(space == model.embedding_space, "it carries another model's weights")
+    with closing(Servable(folder)) as servable:
+        blocks = users.blocks(min(model.block_size, _BLOCK_USERS))
+        recalls = np.concatenate([_check(servable, model, block) for block in blocks])
+    return float(recalls.mean()) if len(recalls) else 1.0
+
+
+def _check(servable: Servable, model: ImplicitCE, users: Interactions) -> Array:
+    history, scores = model.history(users), model.scores(users)
+    k = min(RECALL_AT, scores.shape[1])
+    columns = _columns(users, k)
+    examples = {"examples": _examples(columns)}
+    known = np.asarray(model.scorer.known_items(history))
+    embedding = np.asarray(model.scorer.embed(history))
+
+    embedded = servable.run("embed", examples, ["embedding", "known_items", "embedding_space"])
+    _require(
+        _close(embedded["embedding"], embedding)
+        and _close(embedded["known_items"], known)
+        and set(embedded["embedding_space"]) == {model.embedding_space.encode()},
+        "its embeddings differ from the model's",
+    )
+    best = np.partition(scores, -k, axis=1)[:, -k:]
+    recalls = []
+    for name, inputs in (("recommend", columns), ("serving_default", examples)):
+        answer = servable.run(name, inputs, ["item_ids", "scores", "count", "known_items"])
+        ids = np.array([item.decode(errors="replace") for item in answer["item_ids"].flat], object)
+        items = model.catalogue.positions(ids).reshape(answer["item_ids"].shape)
+        _require(
+            items.shape == best.shape
+            and (answer["count"] == k).all()
+            and (np.diff(np.sort(items), prepend=-1) > 0).all(),
+            f"`{name}` does not give {k} different items of the catalogue",
+        )
+        true_scores = np.take_along_axis(scores, items, axis=1)
+        _require(
+            _close(answer["scores"], true_scores)
+            and _close(answer["known_items"], known)
+            and (np.diff(answer["scores"]) <= 0).all(),
+            f"the scores of `{name}` differ from the model's",
+        )
+        recalls.append(recall(true_scores, best))
+    worse = np.min(recalls, axis=0)
+    _require((worse[known == 0] == 1).all(), "unknown users do not get the popular items")
+    return np.asarray(worse[known > 0])
+
+
+def _columns(users: Interactions, k: int) -> dict[str, Array]:
+    filled = np.arange(users.lengths.max()) < users.lengths[:, None]
+    item_ids, weights = np.full(filled.shape, b"", object), np.zeros(filled.shape, np.float32)
+    item_ids[filled] = np.array([i.encode() for i in users.items], object)[users.weights.indices]
+    weights[filled] = users.weights.data
+    length, ks = users.lengths.astype(np.int32), np.full(len(users), k, np.int32)
+    return {"item_ids": item_ids, "weights": weights, "length": length, "k": ks}
+
+
+def _examples(columns: dict[str, Array]) -> Array:
+    examples = []
+    for item_ids, weights, length, k in zip(*columns.values(), strict=True):
+        example = tf.train.Example()
+        example.features.feature["item_ids"].bytes_list.value.extend(item_ids[:length])
+        example.features.feature["weights"].float_list.value.extend(weights[:length])
+        example.features.feature["k"].int64_list.value.append(k)
+        examples.append(example.SerializeToString())
+    return np.array(examples, object)
+
+
+def _close(given: Array, expected: Array) -> bool:
+    return given.shape == expected.shape and np.allclose(given, expected, _TOLERANCE, _TOLERANCE)
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
+    if not holds:
+        raise _Mismatch(fault)

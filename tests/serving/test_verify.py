@@ -1,0 +1,55 @@
+import shutil
+
+import pytest
+
+from implicitce import ImplicitCE
+from implicitce.models.store import WEIGHTS_FOLDER
+from implicitce.serving.index import Effort, ScannIndex
+from implicitce.serving.settings import IndexSettings
+from implicitce.serving.signatures import Signatures
+from implicitce.serving.verify import verify
+
+SETTINGS = IndexSettings()
+
+
+def test_a_sound_export_passes(exported, model, split):
+    outcome = verify(model, split.test.auxiliary, exported.stock, exported.scann, SETTINGS)
+    assert outcome.passed, outcome.reason
+    assert outcome.scann_recall == 1
+
+
+@pytest.mark.parametrize(
+    "file",
+    ["saved_model.pb", "variables/variables.data-00000-of-00001", f"{WEIGHTS_FOLDER}/arrays.npz"],
+)
+def test_a_damaged_export_fails(exported, model, split, tmp_path, file):
+    damaged = shutil.copytree(exported.stock, tmp_path / "1")
+    content = (damaged / file).read_bytes()
+    middle = len(content) // 2
+    (damaged / file).write_bytes(content[:middle] + b"\xff" * 2000 + content[middle + 2000 :])
+    outcome = verify(model, split.test.auxiliary, damaged, exported.scann, SETTINGS)
+    assert not outcome.passed
+    assert outcome.reason.startswith("the stock export is faulty")
+
+
+def test_another_models_export_fails(exported, large):
+    outcome = verify(large.model, large.new_users, large.stock, exported.scann, SETTINGS)
+    assert not outcome.passed
+    assert outcome.reason == "the ScaNN export is faulty: it carries another model's weights"
+
+
+def test_other_scores_under_the_same_name_fail(exported, split):
+    changed = ImplicitCE.load(exported.stock)
+    changed.scorer.item_vectors.assign(changed.scorer.item_vectors[::-1])
+    outcome = verify(changed, split.test.auxiliary, exported.stock, exported.scann, SETTINGS)
+    assert not outcome.passed
+    assert "scores of `recommend` differ" in outcome.reason
+
+
+def test_a_search_that_is_too_narrow_fails(large, tmp_path):
+    index = ScannIndex(large.model.scorer.item_vectors.numpy(), partitioned=True)
+    large.model.save(tmp_path / WEIGHTS_FOLDER)
+    Signatures(large.model, (index, Effort(leaves=1, candidates=32))).save(tmp_path)
+    outcome = verify(large.model, large.new_users, large.stock, tmp_path, SETTINGS)
+    assert not outcome.passed
+    assert 0.1 < outcome.scann_recall < 0.95
