@@ -1,0 +1,29 @@
+"""The trained model in, its two SavedModels out."""
+
+from pathlib import Path
+
+from tfx.types.standard_artifacts import Examples, Model
+from tfx.utils.path_utils import serving_model_dir
+
+from implicitce.components.annotations import InputArtifact, OutputArtifact, Parameter, component
+from implicitce.components.documents import write_document
+from implicitce.components.examples import TRAIN, VALIDATION, read_users, split_patterns
+from implicitce.components.publishing import EXPORTS, stamp
+from implicitce.models.implicitce import ImplicitCE
+from implicitce.serving.export import export
+from implicitce.serving.settings import IndexSettings
+
+
+@component
+def exporter(
+    model: InputArtifact[Model],
+    examples: InputArtifact[Examples],
+    settings: Parameter[str],
+    exported: OutputArtifact[Model],
+) -> None:
+    histories = read_users(split_patterns(examples, TRAIN, VALIDATION)).auxiliary
+    stock, scann = (Path(exported.uri, name) for name in EXPORTS)
+    trained = ImplicitCE.load(Path(serving_model_dir(model.uri)))
+    index = export(trained, histories, stock, scann, IndexSettings.model_validate_json(settings))
+    stamp([stock, scann])
+    write_document(exported.uri, index)

@@ -1,0 +1,66 @@
+"""Copy exports into their serving folders: whole or not at all, and under one new number."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from filelock import FileLock
+
+from implicitce.models.store import versions
+
+SERVING, SERVING_SCANN = EXPORTS = ("serving", "serving_scann")
+
+_STAMP = "assets.extra/export_id"
+_STAGING = ".staging"  # not a number, so no server takes it for a version
+
+
+def stamp(exports: Iterable[Path]) -> None:
+    """Give the SavedModels of one export an id, by which `publish` knows it is being served."""
+    export_id = uuid.uuid4().hex
+    for export in exports:
+        (export / _STAMP).parent.mkdir(exist_ok=True)
+        (export / _STAMP).write_text(export_id)
+
+
+def publish(export: Path, destination: Path) -> int:
+    """Make `export`'s SavedModels the newest versions under `destination`; return their number.
+
+    Nothing is copied if they are the newest already.
+    """
+    sources = {destination / name: export / name for name in EXPORTS}
+    for base in sources:
+        base.mkdir(parents=True, exist_ok=True)
+    with FileLock(destination / ".push.lock"):
+        newest = max((int(v.name) for base in sources for v in versions(base)), default=0)
+        if all(_same(source, base / str(newest)) for base, source in sources.items()):
+            return newest
+        # The clock keeps numbers rising even after the folders were emptied.
+        version = max(newest + 1, int(time.time()))
+        _copy_then_rename(sources, version)
+        return version
+
+
+def _same(source: Path, served: Path) -> bool:
+    stamped = served / _STAMP
+    return stamped.is_file() and stamped.read_bytes() == (source / _STAMP).read_bytes()
+
+
+def _copy_then_rename(sources: Mapping[Path, Path], version: int) -> None:
+    try:
+        for base, source in sources.items():
+            shutil.rmtree(base / _STAGING, ignore_errors=True)  # left by a killed run
+            shutil.copytree(source, base / _STAGING, copy_function=_copy_to_disk)
+        for base in sources:
+            (base / _STAGING).rename(base / str(version))
+    finally:
+        for base in sources:
+            shutil.rmtree(base / _STAGING, ignore_errors=True)
+
+
+def _copy_to_disk(source: str, copy: str) -> None:
+    """Without the sync, a power cut could leave a renamed version with empty files."""
+    with open(shutil.copyfile(source, copy), "rb") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,65 @@
+"""Run the graph in this process, with its artifacts and ML Metadata under the run's folder."""
+
+import copy
+import gc
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, Protocol
+
+from ml_metadata.metadata_store.metadata_store import ListOptions, OrderByField
+from tfx.dsl.compiler.compiler import Compiler
+from tfx.dsl.compiler.constants import PIPELINE_RUN_ID_PARAMETER_NAME
+from tfx.orchestration.local.local_dag_runner import LocalDagRunner
+from tfx.orchestration.metadata import Metadata, sqlite_metadata_connection_config
+from tfx.orchestration.portable.runtime_parameter_utils import substitute_runtime_parameter
+
+from implicitce.components.reporter import METRICS, RunRecord
+from implicitce.pipeline.graph import NEVER_CACHED, create_pipeline
+from implicitce.pipeline.plan import Plan
+
+ARTIFACTS, METADATA = "pipeline", "pipeline/metadata.sqlite"
+
+
+class StageWatcher(Protocol):
+    def started(self, stage: str) -> None: ...
+
+    def finished(self, stage: str, cached: bool) -> None: ...
+
+
+def run_locally(plan: Plan, watcher: StageWatcher) -> RunRecord:
+    """Raises `AnomalousData` if the run stopped before training."""
+    out = Path(plan.out)
+    connection = sqlite_metadata_connection_config(str(out / METADATA))
+    compiled = Compiler().compile(create_pipeline(plan, str(out / ARTIFACTS), connection))
+    gc.freeze()  # spares each collection below the objects that importing TFX made
+    try:
+        for stage, step in _steps(compiled):
+            watcher.started(stage)
+            LocalDagRunner().run_with_ir(step)
+            gc.collect()  # a stage's model is in reference cycles, and the next loads its own
+            watcher.finished(stage, _last_was_cached(connection))
+    finally:
+        gc.unfreeze()
+    return RunRecord.model_validate_json((out / METRICS).read_bytes())
+
+
+def _steps(compiled: Any) -> Iterator[tuple[str, Any]]:
+    """One run, cut into a pipeline per node: LocalDagRunner has no way to tell of its progress."""
+    run_id = datetime.now(timezone.utc).isoformat()
+    substitute_runtime_parameter(compiled, {PIPELINE_RUN_ID_PARAMETER_NAME: run_id})
+    for entry in compiled.nodes:
+        stage = entry.pipeline_node.node_info.id
+        if stage in NEVER_CACHED:
+            entry.pipeline_node.execution_options.caching_options.enable_cache = False
+        step = copy.deepcopy(compiled)
+        del step.nodes[:]
+        step.nodes.append(entry)
+        yield stage, step
+
+
+def _last_was_cached(connection: Any) -> bool:
+    with Metadata(connection) as metadata:
+        newest = ListOptions(limit=1, order_by=OrderByField.ID, is_asc=False)
+        (execution,) = metadata.store.get_executions(newest)
+    return bool(execution.last_known_state == execution.CACHED)

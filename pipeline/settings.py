@@ -1,0 +1,88 @@
+"""Everything a run can be told, from a TOML file and `--set`."""
+
+import difflib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli
+from pydantic import Field
+
+from implicitce.evaluation.settings import EvaluationSettings
+from implicitce.interactions.errors import InputError
+from implicitce.interactions.settings import DataSettings, Settings
+from implicitce.models.settings import ModelSettings
+from implicitce.serving.settings import IndexSettings
+
+
+class RunSettings(Settings):
+    data: DataSettings = Field(default=DataSettings(), description="Filtering and splitting users")
+    model: ModelSettings = Field(default=ModelSettings(), description="The model and its training")
+    evaluation: EvaluationSettings = Field(
+        default=EvaluationSettings(), description="The comparison with baselines, and the gate"
+    )
+    index: IndexSettings = Field(default=IndexSettings(), description="The ScaNN index")
+
+
+def load_settings(config: Path | None = None, assignments: Sequence[str] = ()) -> RunSettings:
+    """Defaults, then the file, then each `name=value` in turn."""
+    from_file = dict(_flatten(_read_toml(config))) if config else {}
+    values: dict[str, Any] = {}
+    try:
+        _assign(values, from_file)
+    except InputError as error:
+        raise InputError(f"{config}: {error}") from None
+    for assignment in assignments:
+        _assign(values, _parse_assignment(assignment))
+    return RunSettings.parse(values)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        return tomli.loads(path.read_text("utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomli.TOMLDecodeError) as error:
+        raise InputError(f"{path}: cannot be read as TOML: {error}") from error
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _parse_assignment(assignment: str) -> dict[str, Any]:
+    name, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (name and equals):
+        raise InputError(f"--set takes name=value, not {assignment!r}")
+    try:
+        return {name: json.loads(text)}
+    except json.JSONDecodeError:
+        return {name: text}
+
+
+def _assign(values: dict[str, Any], named: Mapping[str, Any]) -> None:
+    for name, value in named.items():
+        *groups, last = _full_name(name).split(".")
+        table = values
+        for group in groups:
+            table = table.setdefault(group, {})
+        table[last] = value
+
+
+def _full_name(name: str) -> str:
+    """A setting's dotted name, from any ending of it that no other setting shares."""
+    names = RunSettings.names()
+    matches = [known for known in names if f".{known}".endswith(f".{name}")]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"setting {name!r} is ambiguous: say {' or '.join(matches)}")
+    last_parts = {known.rpartition(".")[2]: known for known in names}
+    near = difflib.get_close_matches(name.rpartition(".")[2], last_parts, n=1)
+    hint = f"; did you mean {last_parts[near[0]]!r}?" if near else ""
+    raise InputError(f"unknown setting {name!r}{hint}")

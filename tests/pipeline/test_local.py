@@ -1,0 +1,215 @@
+"""The graph on LocalDagRunner, judged by what ML Metadata recorded."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from ml_metadata import MetadataStore
+from ml_metadata.proto.metadata_store_pb2 import Execution
+from tfx.orchestration.metadata import sqlite_metadata_connection_config
+
+from implicitce import ImplicitCE, InputError
+from implicitce.components.anomalies import AnomalousData
+from implicitce.components.inputs import split_files
+from implicitce.components.publishing import EXPORTS
+from implicitce.components.vocabularies import read_dataset
+from implicitce.interactions.dataset import Dataset
+from implicitce.models.store import versions
+from implicitce.pipeline.local import ARTIFACTS, METADATA, run_locally
+from implicitce.pipeline.plan import plan_run
+from implicitce.pipeline.settings import load_settings
+
+SMALL = ("dimensions=16", "units=32", "epochs=3")
+ALWAYS = {"Pusher", "Reporter"}
+FROM_TRAINER = {"Trainer", "Exporter", "Evaluator", "Verifier", *ALWAYS}
+DATA = {"Ingest", "StatisticsGen", "SchemaGen", "ExampleValidator", "AnomalyGate", "Transform"}
+AWKWARD_IDS = ["007", "7", "12 two words", " padded ", "line\nbreak", "return\r", "日本語"]
+
+
+class Interrupted(Exception):
+    pass
+
+
+class Project:
+    """Two input files at fixed paths, and a run folder."""
+
+    def __init__(self, folder, visits, follows):
+        self.auxiliary, self.target = folder / "visits.parquet", folder / "follows.parquet"
+        self.out, self.visits, self.follows = folder / "out", visits, follows
+        self.stop_at = None
+        visits.to_parquet(self.auxiliary)
+        follows.to_parquet(self.target)
+
+    def plan(self, *assignments):
+        settings = load_settings(None, [*SMALL, *assignments])
+        return plan_run(self.auxiliary, self.target, self.out, settings)
+
+    def run(self, plan=None):
+        """The run's record, and the components that did work."""
+        before = self.executions()
+        self.uncached = set()
+        record = run_locally(plan or self.plan(), self)
+        worked = set(self.executions()[len(before) :])
+        assert worked == self.uncached
+        return record, worked
+
+    def executions(self):
+        if not (self.out / METADATA).exists():
+            return []
+        store = MetadataStore(sqlite_metadata_connection_config(str(self.out / METADATA)))
+        done = [
+            (execution.id, node.name.rpartition(".")[2])
+            for node in store.get_contexts_by_type("node")
+            for execution in store.get_executions_by_context(node.id)
+            if execution.last_known_state == Execution.COMPLETE
+        ]
+        return [name for _, name in sorted(done)]
+
+    def started(self, stage):
+        if stage == self.stop_at:
+            self.stop_at = None
+            raise Interrupted
+
+    def finished(self, stage, cached):
+        if not cached:
+            self.uncached.add(stage)
+
+    def served(self):
+        return ImplicitCE.load(self.out).embedding_space
+
+
+@pytest.fixture(scope="module")
+def tables(synthetic):
+    def awkward(interactions):
+        table = interactions.to_table().to_pandas()
+        common = table.item_id.value_counts().index
+        return table.replace({"item_id": dict(zip(common, AWKWARD_IDS, strict=False))})
+
+    visits, follows = awkward(synthetic.auxiliary), awkward(synthetic.target)
+    return visits[visits.user_id > "user0030"], follows[follows.user_id < "user1170"]
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory, tables):
+    project = Project(tmp_path_factory.mktemp("project"), *tables)
+    return project, *project.run(), project.served()
+
+
+@pytest.fixture
+def project(first_run):
+    """Serving the first run's model, whatever earlier tests did."""
+    project, *_, first_model = first_run
+    project.follows.to_parquet(project.target)
+    if project.served() != first_model:
+        project.run()
+    return project
+
+
+def test_a_first_run_does_everything_once(first_run):
+    project, record, worked, _ = first_run
+    assert worked == DATA | FROM_TRAINER
+    assert record.verdict.passed
+    split = split_files(project.auxiliary, project.target, project.plan().settings.data)
+    assert record.data.thresholds == split.thresholds
+    assert record.comparison.users == record.data.users["test"] == len(split.test)
+
+
+def test_transform_counts_what_the_python_api_counts(project):
+    def first(pattern):
+        return min((project.out / ARTIFACTS).glob(pattern), key=lambda path: int(path.name))
+
+    examples, graph = first("Ingest/examples/*"), first("Transform/transform_graph/*")
+    got = read_dataset(
+        [f"{examples}/Split-train/*"], [f"{examples}/Split-validation/*"], str(graph), 2
+    )
+    split = split_files(project.auxiliary, project.target, project.plan().settings.data)
+    expected = Dataset.count(split.known, split.is_validation, 2)
+    for name in ("auxiliary_items", "target_items"):
+        ours, theirs = getattr(got, name), getattr(expected, name)
+        assert set(AWKWARD_IDS) < set(ours.ids)
+        np.testing.assert_array_equal(ours.ids, theirs.ids)
+        np.testing.assert_array_equal(ours.user_counts, theirs.user_counts)
+    np.testing.assert_array_equal(got.idf, expected.idf)
+    np.testing.assert_array_equal(got.is_validation, expected.is_validation)
+    assert (got.auxiliary != expected.auxiliary).nnz == (got.target != expected.target).nnz == 0
+
+
+def test_an_unchanged_run_is_cached_and_pushes_nothing(project, first_run):
+    before = versions(project.out / "serving")
+    record, worked = project.run()
+    assert worked == ALWAYS
+    assert record.comparison == first_run[1].comparison
+    assert versions(project.out / "serving") == before
+    assert record.version == int(before[-1].name)
+
+
+def test_an_evaluation_setting_reruns_only_the_evaluator(project):
+    before = versions(project.out / "serving")
+    record, worked = project.run(project.plan("metric=correlation"))
+    assert worked == {"Evaluator", *ALWAYS}
+    assert record.settings["evaluation"]["metric"] == "correlation"
+    assert versions(project.out / "serving") == before
+
+
+def test_min_users_reruns_from_the_trainer(project):
+    assert project.run(project.plan("min_users=5"))[1] == FROM_TRAINER
+
+
+def test_new_data_is_served_and_then_the_old_data_again(project):
+    first_model = project.served()
+    project.follows.iloc[:-50].to_parquet(project.target)
+    second, worked = project.run()
+    assert worked == DATA | FROM_TRAINER
+    assert project.served() != first_model
+
+    project.follows.to_parquet(project.target)
+    third, worked = project.run()
+    assert worked == ALWAYS
+    assert third.version > second.version
+    assert project.served() == first_model
+
+
+def test_deleted_serving_folders_are_pushed_again(project):
+    first_model = project.served()
+    for name in EXPORTS:
+        shutil.rmtree(project.out / name)
+    record, worked = project.run()
+    assert worked == ALWAYS
+    assert all((project.out / name / str(record.version)).is_dir() for name in EXPORTS)
+    assert project.served() == first_model
+
+
+def test_changed_code_is_not_served_from_the_cache(project):
+    before, project.stop_at = len(project.executions()), "StatisticsGen"
+    with pytest.raises(Interrupted):
+        project.run(replace(project.plan(), code_sha256="edited"))
+    assert project.executions()[before:] == ["Ingest"]
+
+
+def test_a_file_that_changes_after_planning_is_refused(project):
+    plan = project.plan("max_held_out=9999")
+    project.follows.iloc[:-1].to_parquet(project.target)
+    with pytest.raises(InputError, match="changed while the run was reading it"):
+        project.run(plan)
+
+
+def test_held_out_users_unlike_the_training_users_stop_the_run(tmp_path, tables, split):
+    visits, follows = tables
+    odd_one = follows[follows.user_id == split.test.users[20]]
+    one_each = follows.drop_duplicates("user_id")
+    project = Project(tmp_path, visits, pd.concat([one_each, odd_one]))
+    project.visits[visits.user_id.isin(follows.user_id)].to_parquet(project.auxiliary)
+    with pytest.raises(AnomalousData, match=r"target_items of the test users: .*more values"):
+        project.run()
+    assert project.executions()[-1] == "ExampleValidator"
+    assert not Path(project.out, "serving").exists()
+
+
+def test_a_run_needs_no_validation_users(tmp_path, tables):
+    project = Project(tmp_path, *tables)
+    record, _ = project.run(project.plan("validation_share=0"))
+    assert record.data.users["validation"] == 0
+    assert record.verification.passed
