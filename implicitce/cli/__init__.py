@@ -1,1 +1,31 @@
-"""The `implicitce` command, a file per subcommand."""
+"""The `implicitce` command. Each command imports what it needs when it runs, so help is quick."""
+
+import sys
+
+import typer
+
+from implicitce.cli.demo import demo
+from implicitce.cli.embed import embed
+from implicitce.cli.recommend import recommend
+from implicitce.cli.run import run
+from implicitce.cli.serve import serve
+from implicitce.cli.status import BAD_INPUT, CRASHED
+from implicitce.cli.terminal import Crash
+from implicitce.interactions.errors import InputError
+
+app = typer.Typer(
+    help="Embeddings and recommendations for new users, from what they did elsewhere.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (run, recommend, embed, serve, demo):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="implicitce")
+    except (InputError, Crash) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else CRASHED)

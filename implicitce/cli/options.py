@@ -1,0 +1,13 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Auxiliary = Annotated[
+    Path, typer.Option(help="What users did elsewhere: user_id,item_id,weight as CSV or Parquet")
+]
+Model = Annotated[Path, typer.Option(help="A run's folder, a base path or one version")]
+OutFile = Annotated[Path, typer.Option(help="The file to write: .csv or .parquet")]
+RunFolder = Annotated[Path, typer.Option(help="The run's folder: models, report and cache")]

@@ -1,0 +1,20 @@
+from typing import Annotated
+
+import typer
+
+from implicitce.cli.options import Auxiliary, Model, OutFile
+from implicitce.interactions.errors import InputError
+
+
+def recommend(
+    model: Model,
+    auxiliary: Auxiliary,
+    out: OutFile,
+    k: Annotated[int, typer.Option("-k", help="Items for each user")] = 10,
+) -> None:
+    """Write each user's best target items: user_id,rank,item_id,score."""
+    if k < 1:
+        raise InputError(f"-k must be at least 1, not {k}")
+    from implicitce.cli.batch import answer_in_file
+
+    answer_in_file(model, auxiliary, out, lambda loaded, users: loaded.recommend_blocks(users, k))

@@ -1,0 +1,98 @@
+"""A pipeline run as the terminal sees it: stages, progress, a closing table, an exit status."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+from filelock import FileLock, Timeout
+from rich.console import Console
+
+from implicitce.cli.status import KEPT_BACK
+from implicitce.cli.terminal import logging_to, plain_console, progress_bar
+from implicitce.components.publishing import EXPORTS, SERVING
+from implicitce.interactions.errors import InputError
+from implicitce.models.progress import report, watching
+from implicitce.models.store import versions
+from implicitce.pipeline.plan import Plan, plan_run
+from implicitce.pipeline.settings import RunSettings
+
+if TYPE_CHECKING:
+    from implicitce.components.reporter import RunRecord
+
+LOG = "run.log"
+
+
+def run_and_show(auxiliary: Path, target: Path, out: Path, settings: RunSettings) -> None:
+    """Returns only if the model is being served."""
+    with progress_bar(plain_console()) as draw:
+        draw("Checking the input", 0, 0)
+        plan = plan_run(auxiliary, target, out, settings)
+    with _only_run_in(out), logging_to(out / LOG) as console:
+        served = _run(plan, out, console)
+    if not served:
+        raise typer.Exit(KEPT_BACK)
+
+
+@contextmanager
+def _only_run_in(out: Path) -> Iterator[None]:
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".run.lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{out}: another run is using this folder") from None
+    with lock:
+        yield
+
+
+def _run(plan: Plan, out: Path, console: Console) -> bool:
+    earlier = [int(version.name) for version in versions(out / SERVING)]
+    with progress_bar(console) as draw, watching(draw):
+        report("Loading TFX", 0, 0)
+        from implicitce.components.anomalies import AnomalousData
+        from implicitce.pipeline.local import run_locally
+
+        try:
+            record = run_locally(plan, _StageList(console))
+        except AnomalousData as error:
+            console.print(f"Stopped before training: {error}", style="bold red", soft_wrap=True)
+            return False
+    _show(record, record.version in earlier, out, console)
+    return record.verdict.passed
+
+
+class _StageList:
+    def __init__(self, console: Console) -> None:
+        self._console, self._start = console, 0.0
+
+    def started(self, stage: str) -> None:
+        self._start = time.monotonic()
+        print(f"=== {stage} ===", flush=True)  # a heading in the log
+        report(stage, 0, 0)
+
+    def finished(self, stage: str, cached: bool) -> None:
+        cost = "cached" if cached else f"{time.monotonic() - self._start:.1f} s"
+        self._console.print(f"  {stage:<18}{cost:>8}", style="dim" if cached else None)
+
+
+def _show(record: "RunRecord", unchanged: bool, out: Path, console: Console) -> None:
+    from implicitce.components.reporter import REPORT
+    from implicitce.evaluation.table import comparison_table
+
+    def say(text: str, style: str | None = None) -> None:
+        console.print(text, style=style, soft_wrap=True)
+
+    console.print()
+    console.print(comparison_table(record.comparison))
+    if record.verdict.passed:
+        say(record.verdict.reason)
+        say(f"ScaNN recall@10 against exact search: {record.verification.scann_recall:.3f}")
+        action = "Nothing changed: still serving" if unchanged else "Pushed"
+        say(f"{action} version {record.version}", "bold green")
+        for name in EXPORTS:
+            say(f"  {out / name / str(record.version)}")
+    else:
+        say(f"Kept back: {record.verdict.reason}", "bold red")
+    say(f"Report: {out / REPORT}")
