@@ -52,7 +52,7 @@ class Probe:
 def blend(histories: Interactions) -> Interactions:
     """Each user's history joined with the next user's.
 
-    Training has pulled its own users towards their items, which makes them easy to search for.
+    Training has pulled its own users towards their items, which can flatter a search.
     A blend is a history that training never saw, as a new user's is.
     """
     following = np.roll(np.arange(len(histories)), -1)

@@ -1,14 +1,14 @@
 """`implicitce serve`"""
 
-import os
 import signal
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from implicitce.cli.terminal import quietly
 from implicitce.serving.settings import ServerSettings
 
 _DEFAULTS = ServerSettings(model_base_path=Path())
@@ -33,13 +33,14 @@ def serve(
     settings = ServerSettings.parse(
         {"model_base_path": model_base_path, "model_name": model_name, "port": port, "host": host}
     )
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # a busy port is reported once, by us
-    from implicitce.serving.server import start_server
-
     # Ctrl-C is set too, since a shell starts background jobs with it ignored.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), start_server(settings) as server:
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        with quietly():  # only while starting: a running server's warnings are worth seeing
+            from implicitce.serving.server import start_server
+
+            server = running.enter_context(start_server(settings))
         typer.echo(f"Serving {model_name} version {server.version} over gRPC on {server.address}")
         while True:
             time.sleep(1)  # wakes, in case another thread was handed the signal

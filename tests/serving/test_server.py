@@ -136,7 +136,7 @@ def test_the_command_serves_on_loopback_and_stops_cleanly(connect, small_models,
     program = os.path.join(os.path.dirname(sys.executable), "implicitce")
     options = ["--model_base_path", small_models, "--model_name", "model", "--port", "0"]
     with subprocess.Popen(
-        [program, "serve", *options], stdout=subprocess.PIPE, text=True
+        [program, "serve", *options], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as server:
         try:
             address = server.stdout.readline().split()[-1]
@@ -145,5 +145,6 @@ def test_the_command_serves_on_loopback_and_stops_cleanly(connect, small_models,
                 assert caller.ask(x=X, offset=X)["y"].tolist() == [11, 22]
             server.send_signal(stop)
             assert server.wait(60) == 0
+            assert not server.stdout.read()
         finally:
             server.kill()
