@@ -27,9 +27,4 @@ def _split(everyone: Cohort, settings: DataSettings) -> Split:
             f"{settings.max_held_out} holds out {len(split.test)}; "
             f"at least {MIN_TEST_USERS} are needed to judge a model"
         )
-    if settings.validation_share and not split.is_validation.any():
-        raise InputError(
-            f"too few users for a validation split: data.validation_share = "
-            f"{settings.validation_share:g} holds out none; raise it, or set it to 0"
-        )
     return split

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from tensorflow_data_validation.statistics.stats_options import StatsOptions
 from tfx.components import ExampleValidator, SchemaGen, StatisticsGen, Trainer, Transform
 from tfx.orchestration.pipeline import Pipeline
 from tfx.proto.trainer_pb2 import EvalArgs, TrainArgs  # type: ignore[attr-defined]
 from tfx.proto.transform_pb2 import SplitsConfig  # type: ignore[attr-defined]
 
-from implicitce.components.anomalies import anomaly_gate, statistics_options, weight_rules
+from implicitce.components.anomalies import anomaly_gate
 from implicitce.components.evaluator import evaluator
-from implicitce.components.examples import TEST, TRAIN, VALIDATION
+from implicitce.components.examples import TEST, TRAIN, VALIDATION, feature_schema
 from implicitce.components.exporter import exporter
 from implicitce.components.ingest import ingest
 from implicitce.components.pusher import pusher
@@ -37,31 +38,22 @@ def create_pipeline(plan: Plan, root: str, metadata_connection: Any = None) -> P
 
 def _data_nodes(plan: Plan) -> list[Any]:
     """From Ingest to Transform."""
-    data = plan.settings.data
     reader = ingest(
         auxiliary=plan.auxiliary,
         target=plan.target,
         auxiliary_sha256=plan.auxiliary_sha256,
         target_sha256=plan.target_sha256,
         code_sha256=plan.code_sha256,
-        settings=data.model_dump_json(exclude={"min_users"}),
+        settings=plan.settings.data.model_dump_json(exclude={"min_users"}),
     ).with_id("Ingest")
     examples = reader.outputs["examples"]
     known, held_out = [TRAIN, VALIDATION], [VALIDATION, TEST]
-    statistics = StatisticsGen(
-        examples,
-        stats_options=statistics_options(),
-        exclude_splits=[] if data.validation_share else [VALIDATION],  # TFDV fails on no users
-    )
-    schema = SchemaGen(
-        statistics.outputs["statistics"], infer_feature_shape=False, exclude_splits=held_out
-    )
-    validator = ExampleValidator(
-        statistics.outputs["statistics"],
-        schema.outputs["schema"],
-        custom_validation_config=weight_rules(),
-    )
-    gate = anomaly_gate(anomalies=validator.outputs["anomalies"]).with_id("AnomalyGate")
+    profiler = StatisticsGen(examples, stats_options=StatsOptions(schema=feature_schema()))
+    statistics = profiler.outputs["statistics"]
+    schema = SchemaGen(statistics, infer_feature_shape=False, exclude_splits=held_out)
+    validator = ExampleValidator(statistics, schema.outputs["schema"])
+    gate = anomaly_gate(anomalies=validator.outputs["anomalies"], statistics=statistics)
+    gate.with_id("AnomalyGate")
     transform = Transform(
         examples,
         schema.outputs["schema"],
@@ -72,7 +64,7 @@ def _data_nodes(plan: Plan) -> list[Any]:
         disable_statistics=True,
     )
     transform.add_upstream_node(gate)
-    return [reader, statistics, schema, validator, gate, transform]
+    return [reader, profiler, schema, validator, gate, transform]
 
 
 def _model_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any]:

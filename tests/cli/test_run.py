@@ -101,7 +101,6 @@ def test_a_bad_file_is_refused_and_nothing_is_written(tmp_path, files, refusal, 
     [
         (["--set", "dimension=3"], "unknown setting 'dimension'"),
         (["--set", "test_share=0"], "too few users for a test split"),
-        (["--set", "validation_share=1e-9"], "too few users for a validation split"),
         (["--set", "min_users=5000"], "nothing to learn from"),
         (["--config", "absent.toml"], "absent.toml: no such file"),
     ],
