@@ -73,7 +73,7 @@ def pair_domains(
 def user_hashes(users: Ids) -> Array:
     """A number in [0, 1) per id, the same on every machine and in every release."""
     digests = b"".join(hashlib.blake2b(user.encode(), digest_size=8).digest() for user in users)
-    return (np.frombuffer(digests, ">u8") >> np.uint64(11)) / 2.0**53
+    return np.asarray((np.frombuffer(digests, ">u8") >> np.uint64(11)) / 2.0**53)
 
 
 def split_users(cohort: Cohort, settings: DataSettings) -> Split:

@@ -35,7 +35,7 @@ class Batches:
         self._auxiliary = auxiliary
         self._target = standardised(target) if self._over_catalogue else target
         self._sample_items = min(settings.sample_items, target.shape[1])
-        self.users = auxiliary.shape[0]
+        self.users: int = auxiliary.shape[0]
         self.size = min(
             self.users, settings.batch_size or int(np.clip(self.users // 64, 128, 1024))
         )

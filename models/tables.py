@@ -1,5 +1,7 @@
 """Embedding tables that read and update only the rows a batch touches."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -76,7 +78,7 @@ def _add(total: Array, scale: float, vector: Array) -> None:
 
 
 @numba.njit(cache=True, fastmath=True, inline="always")
-def _dot(left: Array, right: Array) -> np.float32:
+def _dot(left: Array, right: Array) -> Any:
     total = np.float32(0)
     for position in range(len(left)):
         total += left[position] * right[position]

@@ -1,0 +1,123 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from implicitce import ImplicitCE, InputError
+from implicitce.metrics.per_user import correlation
+from implicitce.metrics.ranks import rank_users
+from implicitce.models.progress import watching
+
+SMALL = {"dimensions": 16, "units": 32, "epochs": 2}
+
+
+def visits(**histories):
+    rows = [(user, item) for user, items in histories.items() for item in items]
+    return pd.DataFrame(rows, columns=["user_id", "item_id"])
+
+
+def test_a_new_user_gets_their_planted_topic(model):
+    sites = [site for site in model.scorer.input_ids if site.startswith("jazz")][:4]
+    top = model.recommend(visits(new=sites), k=5)
+    assert list(top.columns) == ["user_id", "rank", "item_id", "score"]
+    assert list(top["rank"]) == [1, 2, 3, 4, 5]
+    assert all(item.startswith("@jazz") for item in top.item_id)
+
+
+def test_a_stranger_gets_the_popular_items(model, split):
+    users_of = split.known.target.to_table().to_pandas().item_id.value_counts()
+    top = model.recommend(visits(new=["unheard-of.example"]), k=5)
+    assert list(users_of[top.item_id]) == list(users_of[:5])
+
+
+def test_k_past_the_catalogue_gives_every_item_once(model, split):
+    top = model.recommend(split.test.auxiliary.take(slice(1)), k=10**9)
+    assert sorted(top.item_id) == list(model.catalogue.ids)
+    assert top.score.is_monotonic_decreasing
+
+
+def test_a_search_that_finds_the_best_gives_the_exact_ranking(model, split):
+    history, scorer = model.history(split.test.auxiliary), model.scorer
+
+    def search(queries, k):
+        best = np.argsort(-np.asarray(queries) @ np.asarray(scorer.item_vectors).T)[:, :k]
+        return np.hstack([best[:, ::-1], np.full((len(best), 1), -1)]).astype(np.int32)
+
+    exact, searched = scorer.rank(history, 10), scorer.rank(history, 10, search)
+    np.testing.assert_allclose(searched.scores, exact.scores, atol=1e-5)
+    assert np.mean(np.asarray(searched.items) == np.asarray(exact.items)) > 0.99
+
+
+def test_training_stops_after_the_best_epoch(model):
+    log = model.training
+    curve = [epoch.validation_correlation for epoch in log.epochs]
+    assert curve[log.best_epoch - 1] == max(curve)
+    assert len(curve) <= log.best_epoch + model.settings.patience
+
+
+def test_the_seed_reproduces_a_run_and_progress_is_reported(dataset, split):
+    seen = []
+    with watching(lambda description, done, total: seen.append((description, done == total))):
+        first, again, other = (
+            ImplicitCE(**SMALL, seed=seed).fit_dataset(dataset).scores(split.test.auxiliary)
+            for seed in (1, 1, 2)
+        )
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+    assert ("epoch 2", True) in seen
+
+
+def test_a_saved_model_answers_the_same_and_is_never_written_over(model, split, tmp_path):
+    model.save(tmp_path / "model")
+    loaded, users = ImplicitCE.load(tmp_path / "model"), split.test.auxiliary
+    assert loaded.recommend(users).equals(model.recommend(users))
+    assert loaded.embed(users).equals(model.embed(users))
+    assert (loaded.settings, loaded.embedding_space) == (model.settings, model.embedding_space)
+    with pytest.raises(InputError, match="already exists"):
+        model.save(tmp_path / "model")
+
+
+def test_damaged_and_newer_models_are_refused(model, tmp_path):
+    model.save(tmp_path)
+    (tmp_path / "arrays.npz").write_bytes((tmp_path / "arrays.npz").read_bytes()[:1000])
+    with pytest.raises(InputError, match="cannot load"):
+        ImplicitCE.load(tmp_path)
+    (tmp_path / "model.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="needs a newer implicitce"):
+        ImplicitCE.load(tmp_path)
+
+
+def test_a_handful_of_users_is_enough():
+    auxiliary = visits(ann="ab", bob="ab", cy="cd", eve="cd")
+    model = ImplicitCE().fit(auxiliary, visits(ann="x", bob="x", cy="y", eve="y"))
+    assert list(model.recommend(visits(p="a", q="d"), k=1).item_id) == ["x", "y"]
+
+
+def test_mistakes_are_named():
+    with pytest.raises(InputError, match="unknown setting 'dimension'; did you mean 'dimensions'"):
+        ImplicitCE(dimension=8)
+    with pytest.raises(RuntimeError, match="not fitted"):
+        ImplicitCE().embed(visits(new="a"))
+
+
+def test_a_model_trained_on_jax_without_tensorflow_opens_here(synthetic, split, model, tmp_path):
+    script = """
+import sys
+sys.modules["tensorflow"] = None
+from implicitce import ImplicitCE
+ImplicitCE(dimensions=32, units=64).fit("auxiliary.csv", "target.csv").save("model")
+"""
+    for name in ("auxiliary", "target"):
+        rows = getattr(split.known, name).to_table().to_pandas()
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    environment = {**os.environ, "KERAS_BACKEND": "jax"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    on_jax, here = (
+        correlation(rank_users(each.scores, split.test, each.catalogue, 100)).mean()
+        for each in (ImplicitCE.load(tmp_path / "model"), model)
+    )
+    assert on_jax == pytest.approx(here, abs=0.03)
