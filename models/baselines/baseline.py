@@ -13,7 +13,7 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.matrix import Interactions
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
-from implicitce.models.baselines.cost import Cost, plan_search
+from implicitce.models.baselines.cost import Cost, Plan, plan_search
 from implicitce.models.baselines.search import Choices, Options, Search, Space, Trial, best_of
 from implicitce.models.baselines.settings import SearchSettings
 from implicitce.models.baselines.ties import break_ties, tie_order
@@ -81,8 +81,22 @@ class Baseline(Recommender):
         own = self._options(dataset)
         return Space({**weightings, **own.fitting}, own.scoring)
 
+    @classmethod
+    def applies(cls, dataset: Dataset) -> bool:
+        """Whether the method means anything on this data."""
+        return True
+
     def cost(self, dataset: Dataset) -> Cost:
         return self._cost(dataset).with_overheads(dataset)
+
+    def work(self, dataset: Dataset, test_users: int) -> float:
+        """Billions of operations to tune, refit and score `test_users`."""
+        cost, plan = self.cost(dataset), self._plan(dataset)
+        fits, users = min(plan.fits, plan.trials) + 1, plan.trials * plan.users + test_users
+        return (fits * cost.fit + users * cost.user) / 1e9
+
+    def _plan(self, dataset: Dataset) -> Plan:
+        return plan_search(self.cost(dataset), dataset, self.settings)
 
     def scores(self, histories: Interactions) -> Array:
         if self._scorer is None:
@@ -96,7 +110,7 @@ class Baseline(Recommender):
         self._scorer = self._fit_once(dataset.folded(), self.choices)
 
     def _search(self, dataset: Dataset, space: Space) -> list[Trial]:
-        plan = plan_search(self.cost(dataset), dataset, self.settings)
+        plan = self._plan(dataset)
         shuffled = np.random.default_rng(self.settings.seed).permutation(len(dataset.validation))
         users = dataset.validation.take(np.sort(shuffled[: plan.users]))
 

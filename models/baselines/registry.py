@@ -6,3 +6,4 @@ from implicitce.models.baselines.svd import SvdFoldIn
 from implicitce.models.baselines.user_knn import UserKnn
 
 BASELINES: tuple[type[Baseline], ...] = (Popularity, UserKnn, SvdFoldIn)
+PAPER_BASELINES: tuple[type[Baseline], ...] = (SvdFoldIn,)
