@@ -47,10 +47,14 @@ def interactions(dataset: Dataset) -> int:
     return int(dataset.auxiliary.nnz + dataset.target.nnz)
 
 
-def plan_search(cost: Cost, dataset: Dataset, settings: SearchSettings) -> Plan:
-    """Fits may use the allowance once, and scoring may use it again."""
-    allowance = settings.effort * _ALLOWANCE * math.sqrt(interactions(dataset))
+def allowance(dataset: Dataset, settings: SearchSettings) -> float:
+    return settings.effort * _ALLOWANCE * math.sqrt(interactions(dataset))
+
+
+def plan_search(cost: Cost, dataset: Dataset, settings: SearchSettings, shares: int = 1) -> Plan:
+    """Fits may use `shares` allowances, and scoring the root of that number."""
+    share = allowance(dataset, settings)
     users = max(_MIN_USERS, int(settings.effort * _TRIAL_SCORES / len(dataset.target_items)))
     users = min(users, settings.max_users, len(dataset.validation))
-    trials = max(_MIN_TRIALS, int(allowance / (max(users, 1) * cost.user)))
-    return Plan(users, min(trials, settings.max_trials), max(1, int(allowance / cost.fit)))
+    trials = max(_MIN_TRIALS, int(math.sqrt(shares) * share / (max(users, 1) * cost.user)))
+    return Plan(users, min(trials, settings.max_trials), max(1, int(shares * share / cost.fit)))

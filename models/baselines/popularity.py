@@ -12,6 +12,7 @@ class Popularity(Baseline):
     """Ranks items by their total weight among training users."""
 
     name = "popularity"
+    essential = True
     reads_history = False
 
     def _options(self, dataset: Dataset) -> Space:

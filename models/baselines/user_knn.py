@@ -18,6 +18,7 @@ class UserKnn(Baseline):
     """The mean target row of the nearest users, each weighted by a power of their cosine."""
 
     name = "user kNN"
+    essential = True
 
     def _options(self, dataset: Dataset) -> Space:
         return Space(fitting={}, scoring={"neighbours": _NEIGHBOURS, "power": _POWERS})
