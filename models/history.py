@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from implicitce.interactions.arrays import Sparse
+from implicitce.interactions.arrays import Array, Sparse
+from implicitce.models.linalg import with_values
 from implicitce.models.tensors import Tensor
 
 
@@ -31,3 +32,12 @@ def weigh(counts: Tensor, idf: Tensor, users: Tensor, user_count: Tensor, scheme
     weights = ops.log1p(counts) * idf
     squares = ops.segment_sum(ops.square(weights), users, user_count)
     return weights * ops.rsqrt(ops.take(squares, users) + 1e-30)
+
+
+def weigh_matrix(counts: Sparse, idf: Array, scheme: str) -> Sparse:
+    """`weigh` for a users x items matrix. Ignored items are dropped."""
+    entries = counts.tocoo()
+    weights = weigh(entries.data, idf[entries.col], entries.row, counts.shape[0], scheme)
+    matrix = with_values(counts, np.asarray(weights)).copy()
+    matrix.eliminate_zeros()
+    return matrix

@@ -1,5 +1,6 @@
 """ImplicitCE for Python callers."""
 
+import copy
 import hashlib
 import os
 from collections.abc import Iterator
@@ -14,6 +15,9 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.metrics.names import Metric
+from implicitce.metrics.per_user import measure
+from implicitce.metrics.ranks import rank_users
 from implicitce.models import store
 from implicitce.models.history import History
 from implicitce.models.network import build_network
@@ -58,6 +62,18 @@ class ImplicitCE(Recommender):
             vectors = {f"e{n}": column for n, column in enumerate(np.ascontiguousarray(columns))}
             yield pa.table({"user_id": pa.array(block.users, pa.string()), **vectors})
 
+    def item_embeddings(self) -> Array:
+        """A row for each of `catalogue.ids`, in the users' space."""
+        self._require_fitted()
+        return np.asarray(self.scorer.item_vectors)[:, : self.settings.dimensions]
+
+    def embeddings_only(self) -> "ImplicitCE":
+        """This model without its direct links: what the embeddings alone can do."""
+        self._require_fitted()
+        model = copy.copy(self)
+        model.scorer = self.scorer.without_links()
+        return model
+
     def history(self, histories: Interactions) -> History:
         """The users' known items, as the scorer takes them."""
         self._require_fitted()
@@ -66,7 +82,7 @@ class ImplicitCE(Recommender):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a new folder."""
         self._require_fitted()
-        arrays = {name: np.asarray(value) for name, value in self.scorer.arrays().items()}
+        arrays = {name: np.asarray(value) for name, value in self.scorer.arrays.items()}
         arrays |= {f"network_{n}": w for n, w in enumerate(self.scorer.network.get_weights())}
         manifest = store.Manifest(
             settings=self.settings, embedding_space=self.embedding_space, training=self.training
@@ -79,12 +95,11 @@ class ImplicitCE(Recommender):
         stored = store.read(path)
         manifest = stored.manifest
         model = cls(**manifest.settings.model_dump())
-        network = build_network(model.settings)
-        network.set_weights([stored.arrays[f"network_{n}"] for n in range(len(network.weights))])
+        arrays = dict(stored.arrays)
+        network = build_network(model.settings, arrays["auxiliary_rows"].shape[1])
+        network.set_weights([arrays.pop(f"network_{n}") for n in range(len(network.weights))])
         model._catalogue = stored.catalogue
-        model._use(
-            Scorer(model.settings, network, stored.input_ids, stored.catalogue.ids, stored.arrays)
-        )
+        model._use(Scorer(model.settings, network, stored.input_ids, stored.catalogue.ids, arrays))
         model.training, model.embedding_space = manifest.training, manifest.embedding_space
         return model
 
@@ -101,3 +116,12 @@ class ImplicitCE(Recommender):
     def _top(self, histories: Interactions, k: int) -> tuple[Array, Array]:
         ranking = self.scorer.rank(self.history(histories), k)
         return np.asarray(ranking.items), np.asarray(ranking.scores)
+
+
+def validate(dataset: Dataset, settings: ModelSettings) -> dict[Metric, float]:
+    """Train without folding the validation users in, and give their mean of every metric."""
+    model = ImplicitCE(**settings.model_dump())
+    model._catalogue = dataset.target_items
+    model._use(train(dataset, settings, fold_in=False)[0])
+    ranks = rank_users(model.scores, dataset.validation, model.catalogue, model.block_size)
+    return {metric: float(values.mean()) for metric, values in measure(ranks).items()}

@@ -2,7 +2,7 @@
 
 import numba
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from implicitce.interactions.arrays import Array, Sparse
 
@@ -51,11 +51,54 @@ def unit_rows(dense: Array) -> Array:
     return np.asarray(dense / np.maximum(lengths, 1e-12))
 
 
+def with_values(matrix: Sparse, values: Array) -> Sparse:
+    """The same entries with other values. Zeros stay stored."""
+    parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)
+    return sparse.csr_matrix(parts, shape=matrix.shape)
+
+
+def row_sums(matrix: Sparse, values: Array) -> Array:
+    """Add up a value per entry into one per row, in float64."""
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.bincount(rows, values, matrix.shape[0]).astype(np.float64, copy=False)
+
+
+def row_lengths(matrix: Sparse) -> Array:
+    return np.asarray(np.sqrt(row_sums(matrix, np.square(matrix.data, dtype=np.float64))))
+
+
+def scale_rows(matrix: Sparse, factors: Array) -> Sparse:
+    return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
+
+
+def unit_sparse_rows(matrix: Sparse) -> Sparse:
+    """Rows of Euclidean length 1; empty rows stay empty."""
+    return scale_rows(matrix, 1 / np.maximum(row_lengths(matrix), 1e-300))
+
+
+def pair_products(left: Array, right: Array, rows: Array, columns: Array) -> Array:
+    """`(left @ right.T)[rows, columns]`, without the rest."""
+    result = np.empty(len(rows), np.float32)
+    _pair_products(np.ascontiguousarray(left), np.ascontiguousarray(right), rows, columns, result)
+    return result
+
+
+@numba.njit(cache=True, parallel=True, fastmath=True, nogil=True)
+def _pair_products(left: Array, right: Array, rows: Array, columns: Array, result: Array) -> None:
+    for pair in numba.prange(len(result)):
+        first, second, total = left[rows[pair]], right[columns[pair]], np.float32(0)
+        for position in range(len(first)):
+            total += first[position] * second[position]
+        result[pair] = total
+
+
 @numba.njit(cache=True, parallel=True, fastmath=True, nogil=True)
 def _add_rows(starts: Array, columns: Array, weights: Array, dense: Array, result: Array) -> None:
     for row in numba.prange(len(result)):
         total = result[row]
         for entry in range(starts[row], starts[row + 1]):
             weight, source = weights[entry], dense[columns[entry]]
+            if weight == 0:
+                continue
             for position in range(len(total)):
                 total[position] += weight * source[position]

@@ -1,22 +1,45 @@
 """The map from a user's pooled auxiliary rows to their embedding."""
 
+import math
+
 import keras
+from keras import ops
 
 from implicitce.models.settings import ModelSettings
+from implicitce.models.tensors import length
+
+_PROFILE_GAIN = 3.0  # brings a unit vector's coordinates near the scale of the other inputs
 
 
-def build_network(settings: ModelSettings) -> keras.Model:
-    seeds = iter(range(settings.seed * 16, (settings.seed + 1) * 16))
+def build_network(settings: ModelSettings, width: int) -> keras.Model:
+    """Of the `width` inputs, the first `dimensions` are profile or learned; the rest pretrained.
 
-    def dense(units: int) -> keras.Layer:
-        initializer = keras.initializers.GlorotUniform(next(seeds) % 2**31)
+    A profile is already a guess at the embedding, so the layers learn only a correction to it.
+    """
+    seeds = (n % 2**31 for n in range(settings.seed * 16, (settings.seed + 1) * 16))
+
+    def dense(units: int, variance: float = 1) -> keras.Layer:
+        initializer = keras.initializers.VarianceScaling(
+            variance, "fan_avg", "uniform", next(seeds)
+        )
         return keras.layers.Dense(units, kernel_initializer=initializer)
 
-    hidden = pooled = keras.Input((settings.dimensions,))
+    hidden = pooled = keras.Input((width,))
+    if settings.profiles:
+        profile, pretrained = ops.split(pooled, [settings.dimensions], axis=1)
+        mass = length(profile) + 1e-4
+        profile = profile / mass
+        parts = [profile * _PROFILE_GAIN, ops.log(mass) / -math.log(1e-2), pretrained]
+        hidden = ops.concatenate(parts, axis=1)
     for _ in range(settings.layers):
         hidden = dense(settings.units)(hidden)
         if settings.batch_norm:
             hidden = keras.layers.BatchNormalization(momentum=0.9)(hidden)
         hidden = keras.layers.ReLU()(hidden)
-        hidden = keras.layers.Dropout(settings.dropout, seed=next(seeds) % 2**31)(hidden)
-    return keras.Model(pooled, dense(settings.dimensions)(hidden))
+        hidden = keras.layers.Dropout(settings.dropout, seed=next(seeds))(hidden)
+    outputs = settings.dimensions + settings.user_bias
+    if not settings.profiles:
+        return keras.Model(pooled, dense(outputs)(hidden))
+    if settings.user_bias:
+        profile = ops.pad(profile, [[0, 0], [0, 1]])
+    return keras.Model(pooled, profile + dense(outputs, variance=0.003)(hidden))

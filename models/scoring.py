@@ -1,5 +1,6 @@
 """From a history to an embedding and ranked items: what Python calls and what export traces."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
@@ -8,13 +9,17 @@ from keras import ops
 
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.history import History, weigh
+from implicitce.models.links.boosts import boosts
 from implicitce.models.settings import ModelSettings
-from implicitce.models.tensors import Tensor, unit
+from implicitce.models.shortlist import shortlist
+from implicitce.models.similarity import Similarity
+from implicitce.models.tensors import Tensor, gather, gather_rows
 
 # (queries, k) -> catalogue positions of about k high inner products, -1 where there are no more
 Search: TypeAlias = Callable[[Tensor, Tensor], Tensor]
 
 _NOT_FOUND = -1e30
+_LINK_ARRAYS = ("link_", "repeat_")
 
 
 class Ranking(NamedTuple):
@@ -24,8 +29,11 @@ class Ranking(NamedTuple):
     known_items: Tensor
 
 
-class Scorer(keras.Layer):
-    """A trained model. A user with no known item is scored by each item's share of users."""
+class Scorer:
+    """A trained model: score = similarity of the embeddings + boosts from direct links.
+
+    A user with no known item is scored by each item's share of users.
+    """
 
     def __init__(
         self,
@@ -35,74 +43,85 @@ class Scorer(keras.Layer):
         item_ids: Ids,
         arrays: Mapping[str, Array],
     ) -> None:
-        super().__init__()
-        self.settings, self.network = settings, network
+        self.settings, self.network, self.similarity = settings, network, Similarity(settings)
         self.input_ids, self.item_ids = input_ids, item_ids
-        self.idf = self._hold(arrays, "idf")
-        self.auxiliary_rows = self._hold(arrays, "auxiliary_rows")
-        self.item_vectors = self._hold(arrays, "item_vectors")
-        self.popularity = self._hold(arrays, "popularity")
-        self.most_popular = self._hold(arrays, "most_popular")
-        self.built = True
+        self.arrays = {
+            name: keras.Variable(array, dtype=str(array.dtype), trainable=False, name=name)
+            for name, array in arrays.items()
+        }
 
-    def arrays(self) -> dict[str, keras.Variable]:
-        return {variable.name: variable for variable in self._non_trainable_variables}
+    @property
+    def weights(self) -> list[keras.Variable]:
+        return [*self.arrays.values(), *self.network.weights]
+
+    @property
+    def item_vectors(self) -> keras.Variable:
+        return self.arrays["item_vectors"]
+
+    @property
+    def has_links(self) -> bool:
+        return any(name.startswith(_LINK_ARRAYS) for name in self.arrays)
+
+    def without_links(self) -> "Scorer":
+        scorer = copy.copy(self)
+        scorer.arrays = {n: a for n, a in self.arrays.items() if not n.startswith(_LINK_ARRAYS)}
+        return scorer
 
     def known_items(self, history: History) -> Tensor:
-        is_known = ops.logical_and(history.counts > 0, ops.take(self.idf, history.items) > 0)
-        return ops.sum(ops.cast(is_known, "int32"), axis=1)
+        return ops.sum(ops.cast(history.counts > 0, "int32"), axis=1)
 
     def embed(self, history: History) -> Tensor:
         # Only real entries are gathered, so one long history does not widen the whole batch.
         user_count, width = ops.shape(history.counts)
         counts = ops.reshape(history.counts, [-1])
         entries = ops.cast(ops.nonzero(counts)[0], "int32")
-        users, items = entries // width, ops.take(ops.reshape(history.items, [-1]), entries)
-        idf = ops.take(self.idf, items)
-        weights = weigh(ops.take(counts, entries), idf, users, user_count, self.settings.weighting)
-        rows = ops.take(self.auxiliary_rows, items, axis=0) * weights[:, None]
-        return unit(self.network(ops.segment_sum(rows, users, user_count), training=False))
+        users, items = entries // width, gather(ops.reshape(history.items, [-1]), entries)
+        idf, table = gather(self.arrays["idf"], items), self.arrays["auxiliary_rows"]
+        weights = weigh(gather(counts, entries), idf, users, user_count, self.settings.weighting)
+        # Inputs past the table only link to themselves; their idf is 0.
+        rows = gather(table, ops.minimum(items, table.shape[0] - 1)) * ops.expand_dims(weights, 1)
+        outputs = self.network(ops.segment_sum(rows, users, user_count), training=False)
+        return self.similarity.embedding(outputs)
 
     def queries(self, embedding: Tensor) -> Tensor:
-        """Vectors whose inner products with `item_vectors` order the catalogue."""
-        return embedding
+        """Vectors whose inner products with `item_vectors` order the catalogue by similarity."""
+        return self.similarity.queries(embedding)
 
     def scores(self, history: History) -> Tensor:
-        return self._all_scores(self.embed(history), self.known_items(history))
+        return self._all_scores(history, self.embed(history), self.known_items(history))
 
     def rank(self, history: History, k: Tensor, search: Search | None = None) -> Ranking:
-        """The best `k` items (1 to the catalogue's size), among all or among `search`'s."""
+        """The best `k` items (1 to the catalogue's size): of all, or of those found or linked."""
         embedding, known = self.embed(history), self.known_items(history)
         if search is None:
-            scores, items = ops.top_k(self._all_scores(embedding, known), k)
+            scores, items = ops.top_k(self._all_scores(history, embedding, known), k)
             return Ranking(items, scores, embedding, known)
-        queries = self.queries(embedding)
-        found = search(queries, k)
-        vectors = ops.take(self.item_vectors, ops.maximum(found, 0), axis=0)
-        scores = ops.where(found >= 0, ops.sum(vectors * queries[:, None], axis=2), _NOT_FOUND)
-        spare = ops.zeros((ops.shape(found)[0], k), "int32")
-        scores = ops.concatenate([scores, ops.cast(spare, "float32") + _NOT_FOUND], axis=1)
+
+        items, gains = search(self.queries(embedding), k), 0.0
+        if self.has_links:
+            items, gains = shortlist(items, *boosts(self.arrays, history, known))
+        vectors = gather(self.item_vectors, ops.maximum(items, 0))
+        scores = self.similarity.of_each(embedding, vectors) + gains
+        room = [[0, 0], [0, k]]
+        scores = ops.pad(
+            ops.where(items >= 0, scores, _NOT_FOUND), room, constant_values=_NOT_FOUND
+        )
         scores, places = ops.top_k(scores, k)
-        items = ops.take_along_axis(ops.concatenate([found, spare - 1], axis=1), places, axis=1)
-        popular = ops.take(self.most_popular, ops.arange(k, dtype="int32"))[None]
-        is_known = known[:, None] > 0
-        return Ranking(
-            ops.where(is_known, items, popular),
-            ops.where(is_known, scores, ops.take(self.popularity, popular)),
-            embedding,
-            known,
-        )
+        items = gather_rows(ops.pad(items, room, constant_values=-1), places)
 
-    def _all_scores(self, embedding: Tensor, known: Tensor) -> Tensor:
-        inner = ops.einsum("bd,nd->bn", self.queries(embedding), self.item_vectors)
-        return ops.where(known[:, None] > 0, inner, ops.expand_dims(self.popularity, 0))
+        popular = gather(self.arrays["most_popular"], ops.arange(k, dtype="int32"))
+        is_known = ops.expand_dims(known, 1) > 0
+        scores = ops.where(is_known, scores, gather(self.arrays["popularity"], popular))
+        return Ranking(ops.where(is_known, items, popular), scores, embedding, known)
 
-    def _hold(self, arrays: Mapping[str, Array], name: str) -> keras.Variable:
-        array = arrays[name]
-        return self.add_weight(
-            shape=array.shape,
-            dtype=str(array.dtype),
-            initializer=lambda shape, dtype: ops.convert_to_tensor(array),
-            trainable=False,
-            name=name,
-        )
+    def _all_scores(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
+        scores = self.similarity.of_all(embedding, self.item_vectors)
+        if self.has_links:
+            items, gains = boosts(self.arrays, history, known)
+            users, size = ops.shape(scores)[0], len(self.item_ids)
+            cells = items + ops.expand_dims(ops.arange(users, dtype="int32") * size, 1)
+            added = ops.segment_sum(
+                ops.reshape(gains, [-1]), ops.reshape(cells, [-1]), users * size
+            )
+            scores += ops.reshape(added, (users, size))
+        return ops.where(ops.expand_dims(known, 1) > 0, scores, self.arrays["popularity"])

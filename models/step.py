@@ -1,34 +1,28 @@
-"""One compiled training step. Only the gradient call depends on the backend."""
+"""One compiled training step."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 from keras import ops
 
 from implicitce.interactions.arrays import Array
-from implicitce.models import losses
+from implicitce.models.backend import compiled, differentiate
+from implicitce.models.batches import Affinities
+from implicitce.models.objective import batch_loss
 from implicitce.models.settings import ModelSettings
-from implicitce.models.tensors import Tensor, unit
+from implicitce.models.tensors import Tensor
 
 
-def batch_loss(
-    settings: ModelSettings, outputs: Tensor, target_rows: Tensor, affinities: Tensor
-) -> Tensor:
-    """The mean loss of a `Batch`, given the network's outputs and its pooled target bags."""
-    users = unit(outputs)
-    if settings.loss == "scu":
-        return ops.mean(
-            losses.sample_correlation(
-                ops.matmul(users, ops.transpose(unit(target_rows))), affinities
-            )
-        )
-    sample, own = target_rows[: -users.shape[0]], target_rows[-users.shape[0] :]
-    mean, variance = ops.moments(ops.matmul(users, ops.transpose(sample)), axes=[1])
-    return ops.mean(
-        losses.catalogue_correlation(ops.sum(users * own, axis=1), affinities, mean, variance)
-    )
+class State(NamedTuple):
+    """All that training changes in the network. Its tensors never change, so it is a snapshot."""
+
+    steps: Tensor
+    weights: list[Tensor]
+    statistics: list[Tensor]  # batch normalisation's, and dropout's seeds
+    means: list[Tensor]
+    squares: list[Tensor]
+    averages: list[Tensor]
 
 
 class Step:
@@ -36,76 +30,60 @@ class Step:
 
     def __init__(self, network: keras.Model, settings: ModelSettings) -> None:
         self._network, self._settings = network, settings
-        self._variables = (network.trainable_variables, network.non_trainable_variables)
+        self._variables = [network.trainable_variables, network.non_trainable_variables]
         weights, statistics = keras.tree.map_structure(ops.convert_to_tensor, self._variables)
         zeros = [ops.zeros_like(weight) for weight in weights]
-        self._state = (weights, statistics, (ops.zeros(()), zeros, zeros))
-        self._compiled = _compile(self._advance)
+        self.state = State(ops.zeros(()), weights, statistics, zeros, zeros, weights)
+        self._compiled = compiled(self._advance)
 
     def __call__(
-        self, pooled: Array, target_rows: Array, affinities: Array
+        self, pooled: Array, target_rows: Array, affinities: Affinities
     ) -> tuple[float, Array, Array]:
-        self._state, loss, by_pooled, by_target = self._compiled(
-            self._state, pooled, target_rows, affinities
+        self.state, loss, by_pooled, by_target = self._compiled(
+            self.state, pooled, target_rows, affinities
         )
         return float(loss), np.asarray(by_pooled), np.asarray(by_target)
 
     def write_back(self) -> None:
-        """Bring the network's variables up to date."""
-        keras.tree.map_structure(keras.Variable.assign, self._variables, self._state[:2])
+        """Set the network's variables to the averaged weights."""
+        values = [self.state.averages, self.state.statistics]
+        keras.tree.map_structure(keras.Variable.assign, self._variables, values)
 
-    def _advance(self, state: Any, pooled: Tensor, target_rows: Tensor, affinities: Tensor) -> Any:
-        weights, statistics, moments = state
+    def _advance(self, state: State, pooled: Tensor, rows: Tensor, affinities: Affinities) -> Any:
+        settings = self._settings
 
         def loss_of(inputs: Any) -> tuple[Tensor, Any]:
-            weights, pooled, target_rows = inputs
-            outputs, new_statistics = self._network.stateless_call(
-                weights, statistics, pooled, training=True
+            weights, pooled, rows = inputs
+            outputs, statistics = self._network.stateless_call(
+                weights, state.statistics, pooled, training=True
             )
-            return batch_loss(self._settings, outputs, target_rows, affinities), new_statistics
+            loss = batch_loss(settings, outputs, rows, affinities)
+            if settings.l2:
+                kernels = (weight for weight in weights if len(weight.shape) == 2)
+                loss += settings.l2 * sum(ops.sum(ops.square(kernel)) for kernel in kernels)
+            return loss, [ops.convert_to_tensor(statistic) for statistic in statistics]
 
-        loss, new_statistics, gradients = differentiate(loss_of, (weights, pooled, target_rows))
-        weights, moments = adam(weights, gradients[0], moments, self._settings.learning_rate)
-        new_state = keras.tree.map_structure(
-            ops.convert_to_tensor, (weights, new_statistics, moments)
+        loss, statistics, (by_weights, by_pooled, by_target) = differentiate(
+            loss_of, (state.weights, pooled, rows)
         )
-        return new_state, loss, gradients[1], gradients[2]
+        state = _adam(state._replace(statistics=statistics), by_weights, settings)
+        # Profiles are not learned, and an unused gradient is never computed.
+        return state, loss, pooled[:0] if settings.profiles else by_pooled, by_target
 
 
-def adam(weights: Any, gradients: Any, moments: Any, learning_rate: float) -> tuple[Any, Any]:
-    """New weights and moments. Keras's Adam has no stateless form on TensorFlow."""
-    steps, means, squares = moments
-    steps = steps + 1
-    means = [0.9 * old + 0.1 * new for old, new in zip(means, gradients, strict=True)]
-    squares = [0.999 * old + 0.001 * new * new for old, new in zip(squares, gradients, strict=True)]
-    rate = learning_rate * ops.sqrt(1 - 0.999**steps) / (1 - 0.9**steps)
+def _adam(state: State, gradients: list[Tensor], settings: ModelSettings) -> State:
+    """Keras's Adam has no stateless form on TensorFlow."""
+
+    def toward(olds: list[Tensor], news: list[Tensor], share: Tensor) -> list[Tensor]:
+        return [old + share * (new - old) for old, new in zip(olds, news, strict=True)]
+
+    steps = state.steps + 1
+    means = toward(state.means, gradients, 0.1)
+    squares = toward(state.squares, [ops.square(gradient) for gradient in gradients], 0.001)
+    rate = settings.learning_rate * ops.sqrt(1 - 0.999**steps) / (1 - 0.9**steps)
     weights = [
         weight - rate * mean / (ops.sqrt(square) + 1e-7)
-        for weight, mean, square in zip(weights, means, squares, strict=True)
+        for weight, mean, square in zip(state.weights, means, squares, strict=True)
     ]
-    return weights, (steps, means, squares)
-
-
-def differentiate(function: Callable[[Any], tuple[Tensor, Any]], inputs: Any) -> Any:
-    """The function's two results, then the gradient of the first with respect to `inputs`."""
-    if keras.backend.backend() == "jax":
-        import jax
-
-        (value, extra), gradients = jax.value_and_grad(function, has_aux=True)(inputs)
-        return value, extra, gradients
-    import tensorflow as tf
-
-    with tf.GradientTape() as tape:
-        tape.watch(inputs)
-        value, extra = function(inputs)
-    return value, extra, tape.gradient(value, inputs, unconnected_gradients="zero")
-
-
-def _compile(function: Callable[..., Any]) -> Any:
-    if keras.backend.backend() == "jax":
-        import jax
-
-        return jax.jit(function)
-    import tensorflow as tf
-
-    return tf.function(function, autograph=False)
+    averages = toward(state.averages, weights, ops.maximum(1 - settings.averaging, 9 / (8 + steps)))
+    return State(steps, weights, state.statistics, means, squares, averages)

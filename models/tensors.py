@@ -14,3 +14,15 @@ def length(vectors: Tensor) -> Tensor:
 
 def unit(vectors: Tensor) -> Tensor:
     return vectors / length(vectors)
+
+
+def gather(table: Tensor, positions: Tensor) -> Tensor:
+    """`table[positions]`, for positions that are not negative."""
+    return ops.take(table, positions, axis=0)
+
+
+def gather_rows(rows: Tensor, places: Tensor) -> Tensor:
+    """`take_along_axis` on axis 1, in a quarter of its operations."""
+    count, width = ops.shape(rows)
+    offsets = ops.expand_dims(ops.arange(count, dtype="int32") * width, 1)
+    return gather(ops.reshape(rows, [-1]), places + offsets)

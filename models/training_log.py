@@ -9,4 +9,5 @@ class Epoch(BaseModel):
 class TrainingLog(BaseModel):
     epochs: list[Epoch]
     best_epoch: int  # counted from 1
+    link_exponents: dict[str, list[float]] = {}  # for each kind of link that was kept
     seconds: float

@@ -5,7 +5,7 @@ from scipy import sparse, stats
 
 from implicitce.models import losses
 from implicitce.models.batches import standardised
-from implicitce.models.step import differentiate
+from implicitce.models.backend import differentiate
 
 
 def with_gradient(loss, scores):

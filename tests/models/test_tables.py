@@ -10,7 +10,7 @@ from implicitce.models.tables import Table
 def test_updates_are_row_wise_adagrad_on_the_batchs_rows_alone(unit_columns):
     rng = np.random.default_rng(0)
     start = unit_rows(rng.normal(size=(900, 8)).astype("f"))
-    table, expected, squares = Table(start.copy(), 0.1, unit_columns), start.copy(), 1e-20
+    table, expected, squares = Table(start.copy(), np.full(900, 0.1), "adagrad", unit_columns), start.copy(), 1e-20
     touched = np.zeros(900, bool)
     for step in range(3):
         bags = sparse.random(20, 900, 0.02, "csr", np.float32, step)

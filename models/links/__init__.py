@@ -1,0 +1,1 @@
+"""Direct links: "this item goes with that one", which a few hundred dimensions cannot hold."""

@@ -1,0 +1,149 @@
+"""Learn how much each sort of evidence counts, by SCU's own objective on the validation users.
+
+Training users would not do: the links were counted on them.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from keras import ops
+from scipy import optimize
+
+from implicitce.interactions.arrays import Array
+from implicitce.interactions.dataset import Dataset
+from implicitce.interactions.matrix import Interactions
+from implicitce.models import losses
+from implicitce.models.backend import compiled, differentiate
+from implicitce.models.links.boosts import history_evidence
+from implicitce.models.links.candidates import REPEAT, Candidates
+from implicitce.models.tensors import Tensor
+from implicitce.models.validation import ValidationScores
+
+# The five of `Candidates.evidence`, then the two of `history_evidence`.
+_START = np.array([0, 1, 0, -0.5, 0, 0.5, -0.5], np.float32)
+_BOUNDS = [(-30, 30)] + [(-4, 4)] * 6
+_PRIOR = 0.02  # pulls toward `_START`, with the force of this many users
+_MIN_GAIN = 0.001  # in correlation, or a kind of link is not worth serving
+_MAX_ENTRIES = 2_000_000
+
+
+class _Entries(NamedTuple):
+    """One for each link that a user's history follows."""
+
+    pairs: Array  # user * catalogue size + target item; later a position among the distinct ones
+    evidence: Array
+
+
+def fit_exponents(
+    dataset: Dataset, candidates: Mapping[str, Candidates], scores: ValidationScores
+) -> dict[str, Array]:
+    """The exponents of each kind of link that helps. Kinds in one table share the last two."""
+    objective = _Objective(dataset, candidates, scores)
+    kinds = list(candidates)
+    start = np.tile(_START, (len(kinds), 1))
+    start[:, 0] = np.log(np.sqrt(scores.variance.mean()) + 1e-9) + 2
+    exponents = objective.best(start, np.ones(len(kinds), np.float32))
+    kept = np.ones(len(kinds), np.float32)
+    full = objective.loss(exponents, kept)
+    for index in reversed(range(len(kinds))):
+        kept[index] = 0
+        kept[index] = objective.loss(exponents, kept) > full + _MIN_GAIN
+    return {kind: row for kind, row, keep in zip(kinds, exponents, kept, strict=True) if keep}
+
+
+class _Objective:
+    def __init__(
+        self, dataset: Dataset, candidates: Mapping[str, Candidates], scores: ValidationScores
+    ) -> None:
+        self._size = len(dataset.target_items)
+        chosen = _affordable_users(dataset.validation.auxiliary, candidates)
+        histories, self._users = dataset.validation.auxiliary.take(chosen), len(chosen)
+        positions = [each.sources.positions(histories.items) for each in candidates.values()]
+        known = (histories.weights > 0) @ (np.max(positions, axis=0) >= 0).astype(np.int32)
+        entries = [_follow(each, histories, known) for each in candidates.values()]
+        pairs, places = np.unique(np.concatenate([e.pairs for e in entries]), return_inverse=True)
+        owners, items = np.divmod(pairs, self._size)
+        users = chosen[owners]
+        affinities = scores.affinities[users, items].A1 if len(pairs) else np.zeros(0)
+        per_user = (scores.own_score, scores.own_total, scores.mean, scores.variance)
+        self._data = (
+            [ops.convert_to_tensor(each.evidence) for each in entries],
+            [ops.cast(part, "int32") for part in (places, owners)],
+            [
+                ops.cast(part, "float32")
+                for part in (affinities, scores.at(users, items) - scores.mean[users])
+            ],
+            [ops.cast(part[chosen], "float32") for part in per_user],
+        )
+        # Links from one table are followed together, so they get one view of the history.
+        self._history_of = [n if kind == REPEAT else 0 for n, kind in enumerate(candidates)]
+        self._evaluate = compiled(
+            lambda exponents, kept, data: differentiate(
+                lambda exponents: (self._loss(exponents, kept, data), None), exponents
+            )
+        )
+
+    def loss(self, exponents: Array, kept: Array) -> float:
+        return float(self._evaluate(exponents, kept, self._data)[0])
+
+    def best(self, start: Array, kept: Array) -> Array:
+        def penalised(flat: Array) -> tuple[float, Array]:
+            exponents = flat.reshape(start.shape).astype(np.float32)
+            loss, _, gradient = self._evaluate(exponents, kept, self._data)
+            drift, prior = exponents - start, _PRIOR / self._users
+            drift[:, 0] = 0
+            slope = np.asarray(gradient, np.float64) + 2 * prior * drift
+            return 100 * (float(loss) + prior * np.square(drift).sum()), 100 * slope.ravel()
+
+        result = optimize.minimize(
+            penalised,
+            start.ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=_BOUNDS * len(start),
+            options={"maxfun": 80, "ftol": 1e-6},
+        )
+        exponents: Array = result.x.reshape(start.shape).astype(np.float32)
+        exponents[:, -2:] = exponents[self._history_of, -2:]
+        return exponents
+
+    def _loss(self, exponents: Tensor, kept: Tensor, data: Tensor) -> Tensor:
+        evidence, (places, owners), (affinities, deviations), per_user = data
+        own_score, own_total, mean, variance = per_user
+        strengths = []
+        for kind, history in enumerate(self._history_of):
+            powers = ops.concatenate([exponents[kind, :-2], exponents[history, -2:]])
+            logs = ops.matmul(evidence[kind], powers[:, None])[:, 0]
+            strengths.append(kept[kind] * ops.exp(ops.minimum(logs, 15.0)))
+        boost = ops.segment_sum(ops.concatenate(strengths), places, owners.shape[0])
+
+        def total(values: Tensor) -> Tensor:
+            return ops.segment_sum(values, owners, self._users)
+
+        shift = total(boost) / self._size
+        variance += total(boost * (boost + 2 * deviations)) / self._size - ops.square(shift)
+        own_score += total(boost * affinities)
+        return ops.mean(
+            losses.catalogue_correlation(own_score, own_total, mean + shift, ops.relu(variance))
+        )
+
+
+def _affordable_users(histories: Interactions, candidates: Mapping[str, Candidates]) -> Array:
+    entries = sum(
+        (each.sources.encode(histories) > 0) @ each.links.getnnz(axis=1)
+        for each in candidates.values()
+    )
+    order = np.random.default_rng(0).permutation(len(histories))
+    count = np.searchsorted(np.cumsum(np.asarray(entries)[order]), _MAX_ENTRIES) + 1
+    return np.sort(order[:count])
+
+
+def _follow(candidates: Candidates, histories: Interactions, known: Array) -> _Entries:
+    counts, links = candidates.sources.encode(histories).tocoo(), candidates.links
+    widths = links.getnnz(axis=1)[counts.col]
+    entry = np.repeat(np.arange(counts.nnz), widths)
+    link = np.arange(len(entry)) + (links.indptr[counts.col] - np.cumsum(widths) + widths)[entry]
+    from_history = np.stack(history_evidence(counts.data, known[counts.row]), axis=1)
+    pairs = counts.row[entry].astype(np.int64) * links.shape[1] + links.indices[link]
+    return _Entries(pairs, np.hstack([candidates.evidence[link], from_history[entry]]))

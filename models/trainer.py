@@ -1,0 +1,133 @@
+"""The embeddings and the network while they learn."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from implicitce.interactions.arrays import Array, Sparse
+from implicitce.interactions.dataset import Dataset
+from implicitce.interactions.errors import InputError
+from implicitce.models import progress
+from implicitce.models.batches import Batch, Batches
+from implicitce.models.history import weigh_matrix
+from implicitce.models.linalg import product, unit_rows, with_values
+from implicitce.models.network import build_network
+from implicitce.models.pretraining import TargetSpace, auxiliary_basis
+from implicitce.models.profiles import Profiles
+from implicitce.models.settings import ModelSettings
+from implicitce.models.similarity import Similarity
+from implicitce.models.step import Step
+from implicitce.models.tables import Table
+
+_TRUSTED_USERS = 100  # a pretrained row with this many users learns at half the rate
+
+
+class Trainer:
+    """Learns from the dataset's training users who have both domains."""
+
+    def __init__(self, dataset: Dataset, settings: ModelSettings) -> None:
+        self.settings, self.similarity = settings, Similarity(settings)
+        self._rng = np.random.default_rng(settings.seed)
+        size, seed = settings.dimensions, settings.seed
+        self._space: TargetSpace | None = None
+        self._pretrained = np.zeros((len(dataset.auxiliary_items), 0), np.float32)
+        self._is_pretrained = np.zeros(len(dataset.auxiliary_items), bool)
+        if settings.pretraining == "svd":
+            progress.report("Pretraining", 0, 0)
+            self._is_pretrained = dataset.auxiliary.getnnz(axis=0) >= dataset.min_users
+            idf = dataset.idf * self._is_pretrained
+            histories = weigh_matrix(dataset.auxiliary, idf, "tfidf")
+            self._pretrained = auxiliary_basis(histories, size, seed)
+            self._space = TargetSpace(dataset.target, size, seed)
+        elif settings.profiles:
+            self._space = TargetSpace(dataset.target[dataset.in_both], size, seed)
+
+        self.target = self._target_table(dataset)
+        self._learned: Table | None = None
+        if not settings.profiles:
+            rows = 0.003 * self._rng.standard_normal((len(self._pretrained), size), np.float32)
+            rates = np.full(len(rows), settings.row_learning_rate)
+            self._learned = Table(rows, rates, settings.row_optimizer)
+        self.network = build_network(settings, size + self._pretrained.shape[1])
+        self._step = Step(self.network, settings)
+        self._use(dataset)
+
+    def fold_in(self) -> None:
+        """Let the validation users join the profiles and the batches."""
+        if self._space:
+            newcomers = self.dataset.target_items.encode(self.dataset.validation.target)
+            is_new = ~self._space.basis.any(axis=1)
+            guesses = product(newcomers.T.tocsr()[is_new], self._space.embed(newcomers))
+            rows = np.flatnonzero(is_new)[guesses.any(axis=1)]
+            self.target.rows[rows, : self.settings.dimensions] = unit_rows(guesses[guesses.any(1)])
+        self._use(self.dataset.folded())
+
+    def epoch(self, description: str) -> float:
+        """One pass over the users; its mean loss."""
+        total = 0.0
+        for done, batch in enumerate(self.batches.epoch(self._rng), 1):
+            total += self.train_on(batch)
+            progress.report(description, done, len(self.batches))
+        self._step.write_back()
+        return total / len(self.batches)
+
+    def train_on(self, batch: Batch) -> float:
+        histories = batch.histories
+        if self._learned:
+            bags = with_values(histories, histories.data * self.dataset.linkable[histories.indices])
+            main = self._learned.pool(bags)
+        else:
+            main = self._profiles.pool_without_own(batch.users, histories)
+        pooled = np.hstack([main, product(histories, self._pretrained)])
+        target_rows = self.target.pool(batch.target_bags)
+        loss, by_pooled, by_target = self._step(pooled, target_rows, batch.affinities)
+        if not np.isfinite(loss):
+            raise InputError("training diverged: lower learning_rate, or scale the weights down")
+        if self._learned:
+            self._learned.update(bags, by_pooled[:, : self.settings.dimensions])
+        self.target.update(batch.target_bags, by_target)
+        return loss
+
+    def auxiliary_rows(self) -> Array:
+        """What a new user's history is pooled from."""
+        main = self._learned.rows if self._learned else self._profiles.rows
+        return np.hstack([main * self.dataset.linkable[:, None], self._pretrained])
+
+    def embed(self, counts: Sparse) -> Array:
+        """Embeddings of users who are not trained on."""
+        histories = weigh_matrix(counts, self.idf, self.settings.weighting)
+        outputs = self.network(product(histories, self.auxiliary_rows()), training=False)
+        return np.asarray(self.similarity.embedding(outputs))
+
+    def snapshot(self) -> Any:
+        return copy.deepcopy((self.target, self._learned)), self._step.state
+
+    def restore(self, snapshot: Any) -> None:
+        (self.target, self._learned), self._step.state = snapshot
+        self._step.write_back()
+
+    def _use(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.idf = dataset.idf * (dataset.linkable | self._is_pretrained)
+        counts, target = dataset.auxiliary[dataset.in_both], dataset.target[dataset.in_both]
+        histories = weigh_matrix(counts, self.idf, self.settings.weighting)
+        if self._space and self.settings.profiles:
+            self._profiles = Profiles(histories, self._space.embed(target), dataset.linkable)
+        self.batches = Batches(histories, target, self.settings)
+
+    def _target_table(self, dataset: Dataset) -> Table:
+        settings, size = self.settings, self.settings.dimensions
+        rows = self._rng.standard_normal((len(dataset.target_items), size), np.float32)
+        rates = np.full(len(rows), settings.row_learning_rate)
+        if self._space:
+            rows *= 0.01 / np.sqrt(size)
+            rows += unit_rows(self._space.basis)
+            users = 1 + dataset.target[dataset.in_both].getnnz(axis=0)
+            rates *= users / (users + _TRUSTED_USERS)
+        rows = unit_rows(rows)
+        if settings.item_bias:  # a Euclidean bias is squared, so it has no gradient at 0
+            rows = np.pad(rows, [(0, 0), (0, 1)], constant_values=0.1)
+        # Summing rows gives a sum of cosines only if they are kept at unit length.
+        on_sphere = settings.similarity == "cosine" and settings.loss == "catalogue_scu"
+        return Table(rows, rates, settings.row_optimizer, size * on_sphere)
