@@ -1,0 +1,50 @@
+"""Every experiment by name. A new one is a file with a `run`, and a line here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from implicitce.evaluation.paper import ablation, figure2, figure3, table1, table2
+from implicitce.evaluation.paper.outcome import Outcome
+from implicitce.evaluation.paper.study import Study
+from implicitce.interactions.errors import InputError
+from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.synthetic import generate
+
+EXPERIMENTS: dict[str, Callable[[Study], Outcome]] = {
+    "figure2": lambda study: figure2.run(study.seed),
+    "figure3": lambda study: figure3.run(study.seed),
+    "table1": table1.run,
+    "table2": table2.run,
+    "ablation": ablation.run,
+}
+
+
+def reproduce(
+    names: Sequence[str],
+    out: Path,
+    auxiliary: Path | None = None,
+    target: Path | None = None,
+    **options: Any,
+) -> Iterator[Outcome]:
+    """Run the named experiments, or all, and write each to `out`. `options` are `Study`'s."""
+    for name in names:
+        if name not in EXPERIMENTS:
+            raise InputError(f"unknown experiment {name!r}: choose from {', '.join(EXPERIMENTS)}")
+    if auxiliary and target:
+        data = read_interactions(auxiliary), read_interactions(target)
+        source = f"{auxiliary} and {target}"
+    elif auxiliary or target:
+        raise InputError("give both --auxiliary and --target, or neither for synthetic data")
+    else:
+        made_up = generate()
+        data, source = (made_up.auxiliary, made_up.target), "synthetic, since no files were given"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {out}: {error.strerror}") from error
+    study = Study(*data, source, out / "rows", **options)
+    for name in dict.fromkeys(names or EXPERIMENTS):
+        outcome = EXPERIMENTS[name](study)
+        outcome.write(out, name)
+        yield outcome

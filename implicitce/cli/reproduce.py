@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from implicitce.cli.terminal import progress_bar, quietly
+from implicitce.interactions.settings import DataSettings
+from implicitce.models.progress import watching
+
+
+def reproduce(
+    out: Annotated[Path, typer.Option(help="The folder for JSON, Markdown and PNG files")],
+    experiments: Annotated[
+        list[str] | None,
+        typer.Argument(help="Any of figure2, figure3, table1, table2, ablation; all if none"),
+    ] = None,
+    auxiliary: Annotated[Path | None, typer.Option(help="What users did elsewhere")] = None,
+    target: Annotated[Path | None, typer.Option(help="What users did here")] = None,
+    trials: Annotated[int, typer.Option(min=1, help="Trials for each loss and similarity")] = 8,
+    min_users: Annotated[
+        int, typer.Option(min=1, help="People an auxiliary item needs; the paper keeps all")
+    ] = DataSettings().min_users,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of every run")] = 0,
+    jobs: Annotated[int, typer.Option(min=1, help="Rows to compute at once, in processes")] = 1,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Compute just the rows with this in their name; may be repeated"),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Reuse the rows that earlier runs left in the folder")
+    ] = False,
+) -> None:
+    """Repeat the paper's experiments. The tables use synthetic data unless given files."""
+    with quietly() as console, progress_bar(console) as draw, watching(draw):
+        from implicitce.evaluation.paper.experiments import reproduce as run_experiments
+
+        for outcome in run_experiments(
+            experiments or (),
+            out,
+            auxiliary,
+            target,
+            data=DataSettings(min_users=min_users),
+            trials=trials,
+            seed=seed,
+            jobs=jobs,
+            only=tuple(only or ()),
+            resume=resume,
+        ):
+            console.print(outcome.markdown, soft_wrap=True)
+        console.print(f"Results: {out}", soft_wrap=True)
