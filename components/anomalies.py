@@ -13,6 +13,12 @@ from implicitce.components.annotations import InputArtifact, component
 from implicitce.components.examples import SPLITS, WEIGHT_FEATURES
 from implicitce.interactions.reader import MAX_WEIGHT
 
+# SchemaGen fixes a list's length if all training users happen to share it. Any length is ordinary.
+_LIST_LENGTHS = (
+    anomalies_pb2.AnomalyInfo.FEATURE_TYPE_LOW_NUMBER_VALUES,
+    anomalies_pb2.AnomalyInfo.FEATURE_TYPE_HIGH_NUMBER_VALUES,
+)
+
 
 class AnomalousData(Exception):
     """The data was readable, but not fit to train on."""
@@ -35,7 +41,9 @@ def _against_schema(anomalies: ExampleAnomalies, split: str) -> Iterator[tuple[s
     report = Path(get_split_uri([anomalies], split), DEFAULT_FILE_NAME).read_bytes()
     found = anomalies_pb2.Anomalies.FromString(report).anomaly_info
     for feature in sorted(found):
-        yield feature, found[feature].description.strip(". ")
+        for reason in found[feature].reason:
+            if reason.type not in _LIST_LENGTHS:
+                yield feature, reason.description.strip(". ")
 
 
 def _too_heavy(statistics: ExampleStatistics, split: str) -> Iterator[tuple[str, str]]:

@@ -6,8 +6,9 @@ from tfx.types.standard_artifacts import Examples, Model
 from tfx.utils.path_utils import serving_model_dir
 
 from implicitce.components.annotations import InputArtifact, OutputArtifact, Parameter, component
-from implicitce.components.documents import write_document
+from implicitce.components.documents import read_document, write_document
 from implicitce.components.examples import TRAIN, VALIDATION, read_users, split_patterns
+from implicitce.components.ingest import DataSummary
 from implicitce.components.publishing import EXPORTS, stamp
 from implicitce.models.implicitce import ImplicitCE
 from implicitce.serving.export import export
@@ -25,5 +26,5 @@ def exporter(
     stock, scann = (Path(exported.uri, name) for name in EXPORTS)
     trained = ImplicitCE.load(Path(serving_model_dir(model.uri)))
     index = export(trained, histories, stock, scann, IndexSettings.model_validate_json(settings))
-    stamp([stock, scann])
+    stamp([stock, scann], read_document(examples.uri, DataSummary).thresholds)
     write_document(exported.uri, index)

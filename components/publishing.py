@@ -8,21 +8,38 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import TypeAdapter
 
+from implicitce.interactions.split import Thresholds
 from implicitce.models.store import versions
 
 SERVING, SERVING_SCANN = EXPORTS = ("serving", "serving_scann")
 
 _STAMP = "assets.extra/export_id"
+_THRESHOLDS = "assets.extra/split_thresholds.json"
 _STAGING = ".staging"  # not a number, so no server takes it for a version
 
 
-def stamp(exports: Iterable[Path]) -> None:
-    """Give the SavedModels of one export an id, by which `publish` knows it is being served."""
-    export_id = uuid.uuid4().hex
+def stamp(exports: Iterable[Path], thresholds: Thresholds) -> None:
+    """Give the SavedModels of one export an id, by which `publish` knows it is being served.
+
+    The thresholds tell a later run which users this model never saw.
+    """
+    new_id = uuid.uuid4().hex
     for export in exports:
         (export / _STAMP).parent.mkdir(exist_ok=True)
-        (export / _STAMP).write_text(export_id)
+        (export / _STAMP).write_text(new_id)
+        (export / _THRESHOLDS).write_bytes(TypeAdapter(Thresholds).dump_json(thresholds))
+
+
+def export_id(version: Path) -> str | None:
+    stamped = version / _STAMP
+    return stamped.read_text(errors="replace") if stamped.is_file() else None
+
+
+def read_thresholds(version: Path) -> Thresholds | None:
+    file = version / _THRESHOLDS
+    return TypeAdapter(Thresholds).validate_json(file.read_bytes()) if file.is_file() else None
 
 
 def publish(export: Path, destination: Path) -> int:
@@ -44,8 +61,7 @@ def publish(export: Path, destination: Path) -> int:
 
 
 def _same(source: Path, served: Path) -> bool:
-    stamped = served / _STAMP
-    return stamped.is_file() and stamped.read_bytes() == (source / _STAMP).read_bytes()
+    return export_id(served) is not None and export_id(served) == export_id(source)
 
 
 def _copy_then_rename(sources: Mapping[Path, Path], version: int) -> None:

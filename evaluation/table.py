@@ -1,5 +1,7 @@
 """The comparison, for a terminal."""
 
+from collections.abc import Iterable
+
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -15,8 +17,36 @@ def comparison_table(comparison: Comparison) -> Table:
         f"Means over {comparison.users:,} test user{'s' * (comparison.users != 1)}, ± the 95% "
         f"interval. {comparison.unseen_share:.1%} of their rows name an item that training "
         "never saw.",
-        *(f"Left out {name}: {why}." for name, why in comparison.left_out.items()),
+        *comparison.left_out_notes,
     ]
+    table = _table(TITLES.values(), notes)
+    best = {metric: max(row.metrics[metric].mean for row in comparison.rows) for metric in TITLES}
+    for row in comparison.rows:
+        table.add_row(Text(row.name), *(_cell(row.metrics[name], best[name]) for name in TITLES))
+    return table
+
+
+def gain_table(comparison: Comparison) -> Table:
+    """The model's paired gain over each other row: on the gate's metric, and on new items."""
+    titles = [f"Gain in {TITLES[comparison.metric]}"]
+    notes = [f"{comparison.model.name} less each row, ± the paired 95% interval."]
+    if comparison.new_item_users:
+        titles += ["NDCG@10, new items", "Gain, new items"]
+        notes += [
+            f"New items are those outside a user's history: {comparison.new_item_users:,} "
+            "test users have some."
+        ]
+    table = _table(titles, notes)
+    for row in comparison.rows:
+        cells = [_gain(row.gain.get(comparison.metric))]
+        if row.new_items:
+            cells += [Text(f"{row.new_items.mean:.3f}"), _gain(row.new_items_gain)]
+        if any(cells):
+            table.add_row(Text(row.name), *cells)
+    return table
+
+
+def _table(titles: Iterable[str], notes: list[str]) -> Table:
     table = Table(
         box=box.SIMPLE_HEAD,
         caption=Text("\n".join(notes), style="dim"),
@@ -24,13 +54,19 @@ def comparison_table(comparison: Comparison) -> Table:
         pad_edge=False,
         collapse_padding=True,
     )
-    table.add_column("Model")
-    for title in TITLES.values():
+    table.add_column("Model", no_wrap=True)
+    for title in titles:
         table.add_column(title, justify="right")
-    best = {metric: max(row.metrics[metric].mean for row in comparison.rows) for metric in TITLES}
-    for row in comparison.rows:
-        table.add_row(Text(row.name), *(_cell(row.metrics[name], best[name]) for name in TITLES))
     return table
+
+
+def _gain(gain: Interval | None) -> Text:
+    if gain is None:
+        return Text()
+    cell = Text.assemble((f"{gain.mean:+.4f}", ("red", "", "green")[gain.sign + 1]))
+    if gain.high is not None:
+        cell.append(f" ±{gain.high - gain.mean:.4f}", "dim")
+    return cell
 
 
 def _cell(interval: Interval, best: float) -> Text:

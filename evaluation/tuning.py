@@ -8,16 +8,16 @@ from implicitce.interactions.errors import InputError
 from implicitce.metrics.names import Metric
 from implicitce.models.baselines.search import Choices, Options, Search, Space, Trial, best_of
 from implicitce.models.baselines.settings import SearchSettings
+from implicitce.models.implicitce import validate
 from implicitce.models.settings import ModelSettings
-from implicitce.models.training import validate
 
-# Nothing here is larger than the default, so a trial fits in memory if a default run does.
+# No more dimensions than the default, so a trial fits in memory if a default run does.
 SPACE: Options = {
     "dimensions": (64, 128, 300),
     "layers": (0, 1, 2, 3),
-    "units": (256, 1024),
+    "units": (256, 512, 1024),
     "dropout": (0.1, 0.3, 0.5),
-    "history_dropout": (0.0, 0.2, 0.5),
+    "history_dropout": (0.0, 0.3, 0.5),
     "l2": (0.0, 1e-5, 1e-3),
     "learning_rate": (3e-4, 1e-3, 3e-3, 1e-2),
     "row_learning_rate": (0.02, 0.05, 0.2, 0.5),

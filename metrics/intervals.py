@@ -14,6 +14,13 @@ class Interval(BaseModel):
     low: float | None
     high: float | None
 
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the whole interval lies on that side of zero, else 0."""
+        if self.low is None or self.high is None:
+            return 0
+        return (self.low > 0) - (self.high < 0)
+
 
 def mean_interval(values: Array) -> Interval:
     if not len(values):

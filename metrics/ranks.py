@@ -1,7 +1,7 @@
 """Where a model put the items that users really touched: all that any metric needs."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from implicitce.interactions.split import Cohort
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.metrics.scan import scan
 
+_PER_ENTRY = ("columns", "items", "weights", "ranks", "deviations")
+
 
 @dataclass(frozen=True)
 class Ranks:
@@ -18,6 +20,7 @@ class Ranks:
 
     lengths: Array  # per user: how many entries
     spreads: Array  # per user: the sum of squared deviations of all scores from their mean
+    columns: Array  # in the matrix of relevant items
     items: Array  # position in the catalogue, or -1
     weights: Array  # raw
     ranks: Array  # from 1; infinite outside the catalogue
@@ -41,12 +44,24 @@ class Ranks:
         """Add up a value per entry into one per user."""
         return np.bincount(self.owners, values, len(self)).astype(np.float64)
 
+    def only(self, entries: Array) -> "Ranks":
+        """The same users with the masked entries, which keep their ranks."""
+        kept = {name: getattr(self, name)[entries] for name in _PER_ENTRY}
+        return replace(self, lengths=self.total(entries).astype(np.int64), **kept)
+
+    def widened(self, catalogue_size: int) -> "Ranks":
+        """For correlation over a larger catalogue that holds every relevant item.
+
+        The items that the model lacks get the user's mean score, which says nothing of them.
+        """
+        return replace(self, items=np.maximum(self.items, 0), catalogue_size=catalogue_size)
+
     @classmethod
     def join(cls, blocks: Iterable["Ranks"]) -> "Ranks":
         parts = list(blocks)
         arrays = {
             name: np.concatenate([getattr(part, name) for part in parts])
-            for name in ("lengths", "spreads", "items", "weights", "ranks", "deviations")
+            for name in ("lengths", "spreads", *_PER_ENTRY)
         }
         return cls(**arrays, catalogue_size=parts[0].catalogue_size)
 
@@ -83,9 +98,10 @@ def rank_scores(scores: Array, relevant: Sparse, positions: Array | None = None)
     ranks[known] = reached - (np.arange(len(tie)) - np.searchsorted(tie, tie))
     deviations[known] = own_scores - means[owners[known]]
     order = np.lexsort((ranks, owners))
-    return Ranks(
-        lengths, spreads, items[order], weights[order], ranks[order], deviations[order], size
+    columns, items, weights, ranks, deviations = (
+        values[order] for values in (relevant.indices, items, weights, ranks, deviations)
     )
+    return Ranks(lengths, spreads, columns, items, weights, ranks, deviations, size)
 
 
 def rank_users(

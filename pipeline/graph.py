@@ -1,9 +1,10 @@
 """The one graph. It knows no runner, and its components take only JSON values and artifacts."""
 
+from functools import partial
 from typing import Any
 
 from tensorflow_data_validation.statistics.stats_options import StatsOptions
-from tfx.components import ExampleValidator, SchemaGen, StatisticsGen, Trainer, Transform
+from tfx.components import ExampleValidator, SchemaGen, StatisticsGen, Trainer, Transform, Tuner
 from tfx.orchestration.pipeline import Pipeline
 from tfx.proto.trainer_pb2 import EvalArgs, TrainArgs  # type: ignore[attr-defined]
 from tfx.proto.transform_pb2 import SplitsConfig  # type: ignore[attr-defined]
@@ -12,14 +13,15 @@ from implicitce.components.anomalies import anomaly_gate
 from implicitce.components.evaluator import evaluator
 from implicitce.components.examples import TEST, TRAIN, VALIDATION, feature_schema
 from implicitce.components.exporter import exporter
+from implicitce.components.gate import gate
 from implicitce.components.ingest import ingest
 from implicitce.components.pusher import pusher
 from implicitce.components.reporter import reporter
 from implicitce.components.verifier import verifier
 from implicitce.pipeline.plan import Plan
 
-# Their results lie outside the artifacts, where the cache cannot see them change.
-NEVER_CACHED = ("Pusher", "Reporter")
+# They read or write the serving folders and the report, which the cache cannot see change.
+NEVER_CACHED = ("Gate", "Pusher", "Reporter")
 
 
 def create_pipeline(plan: Plan, root: str, metadata_connection: Any = None) -> Pipeline:
@@ -27,10 +29,12 @@ def create_pipeline(plan: Plan, root: str, metadata_connection: Any = None) -> P
     data_nodes = _data_nodes(plan)
     examples = data_nodes[0].outputs["examples"]
     transform_graph = data_nodes[-1].outputs["transform_graph"]
+    training_nodes = _training_nodes(plan, examples, transform_graph)
+    release_nodes = _release_nodes(plan, root, examples, transform_graph, training_nodes)
     return Pipeline(
         pipeline_name="implicitce",
         pipeline_root=root,
-        components=[*data_nodes, *_model_nodes(plan, examples, transform_graph)],
+        components=[*data_nodes, *training_nodes, *release_nodes],
         metadata_connection_config=metadata_connection,
         enable_cache=True,
     )
@@ -52,8 +56,8 @@ def _data_nodes(plan: Plan) -> list[Any]:
     statistics = profiler.outputs["statistics"]
     schema = SchemaGen(statistics, infer_feature_shape=False, exclude_splits=held_out)
     validator = ExampleValidator(statistics, schema.outputs["schema"])
-    gate = anomaly_gate(anomalies=validator.outputs["anomalies"], statistics=statistics)
-    gate.with_id("AnomalyGate")
+    stop = anomaly_gate(anomalies=validator.outputs["anomalies"], statistics=statistics)
+    stop.with_id("AnomalyGate")
     transform = Transform(
         examples,
         schema.outputs["schema"],
@@ -63,24 +67,38 @@ def _data_nodes(plan: Plan) -> list[Any]:
         disable_analyzer_cache=True,
         disable_statistics=True,
     )
-    transform.add_upstream_node(gate)
-    return [reader, profiler, schema, validator, gate, transform]
+    transform.add_upstream_node(stop)
+    return [reader, profiler, schema, validator, stop, transform]
 
 
-def _model_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any]:
-    """From Trainer to Reporter."""
+def _training_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any]:
+    """The Tuner, if it is switched on, and the Trainer. Neither is handed the test split."""
     settings = plan.settings
-    trainer = Trainer(
-        examples=examples,
-        transform_graph=transform_graph,
-        run_fn="implicitce.components.training.run_fn",
-        train_args=TrainArgs(splits=[TRAIN]),
-        eval_args=EvalArgs(splits=[VALIDATION]),
-        custom_config={
-            "model": settings.model.model_dump(mode="json"),
-            "min_users": settings.data.min_users,
-        },
+    data = {
+        "examples": examples,
+        "transform_graph": transform_graph,
+        "train_args": TrainArgs(splits=[TRAIN]),
+        "eval_args": EvalArgs(splits=[VALIDATION]),
+    }
+    config = {"model": settings.model.model_dump(mode="json"), "min_users": settings.data.min_users}
+    trainer = partial(
+        Trainer, run_fn="implicitce.components.training.run_fn", custom_config=config, **data
     )
+    if not settings.tuning.trials:
+        return [trainer()]
+    tuner = Tuner(
+        tuner_fn="implicitce.components.tuning.tuner_fn",
+        custom_config=config | {"search": settings.search_arguments()},
+        **data,
+    )
+    return [tuner, trainer(hyperparameters=tuner.outputs["best_hyperparameters"])]
+
+
+def _release_nodes(
+    plan: Plan, root: str, examples: Any, transform_graph: Any, training_nodes: list[Any]
+) -> list[Any]:
+    """From Exporter to Reporter."""
+    settings, (*tuners, trainer) = plan.settings, training_nodes
     model, index = trainer.outputs["model"], settings.index.model_dump_json()
     export = exporter(model=model, examples=examples, settings=index).with_id("Exporter")
     exported = export.outputs["exported"]
@@ -93,8 +111,16 @@ def _model_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any]:
     ).with_id("Evaluator")
     verify = verifier(model=model, exported=exported, examples=examples, settings=index)
     verify.with_id("Verifier")
+    decide = gate(
+        exported=exported,
+        examples=examples,
+        evaluation=evaluate.outputs["evaluation"],
+        settings=settings.gate.model_dump_json(),
+        destination=plan.out,
+        memories=f"{root}/Gate/served",
+    ).with_id("Gate")
     blessings = {
-        "model_blessing": evaluate.outputs["blessing"],
+        "model_blessing": decide.outputs["blessing"],
         "infra_blessing": verify.outputs["blessing"],
     }
     push = pusher(exported=exported, destination=plan.out, **blessings).with_id("Pusher")
@@ -107,5 +133,6 @@ def _model_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any]:
         settings=settings.model_dump_json(),
         destination=plan.out,
         **blessings,
+        tuner_results=tuners[0].outputs["tuner_results"] if tuners else None,
     ).with_id("Reporter")
-    return [trainer, export, evaluate, verify, push, report]
+    return [export, evaluate, verify, decide, push, report]

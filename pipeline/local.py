@@ -14,7 +14,8 @@ from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 from tfx.orchestration.metadata import Metadata, sqlite_metadata_connection_config
 from tfx.orchestration.portable.runtime_parameter_utils import substitute_runtime_parameter
 
-from implicitce.components.reporter import METRICS, RunRecord
+from implicitce.components.findings import METRICS
+from implicitce.components.reporter import RunRecord
 from implicitce.pipeline.graph import NEVER_CACHED, create_pipeline
 from implicitce.pipeline.plan import Plan
 

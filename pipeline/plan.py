@@ -11,6 +11,7 @@ from implicitce.components.inputs import split_files
 from implicitce.components.publishing import EXPORTS
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.split import Cohort
 from implicitce.pipeline.settings import RunSettings
 
 _FOLDERS = ("interactions", "metrics", "models", "evaluation", "serving", "components", "pipeline")
@@ -34,8 +35,7 @@ class Plan:
 def plan_run(auxiliary: Path, target: Path, out: Path, settings: RunSettings) -> Plan:
     """Raise `InputError` for any fault that can be known without training."""
     check_run_folder(out)
-    split = split_files(auxiliary, target, settings.data)
-    Dataset.count(split.known, split.is_validation, settings.data.min_users)
+    checked_data(auxiliary, target, settings)
     return Plan(
         auxiliary=os.path.abspath(auxiliary),  # not resolved: a link's own name tells the format
         target=os.path.abspath(target),
@@ -47,16 +47,32 @@ def plan_run(auxiliary: Path, target: Path, out: Path, settings: RunSettings) ->
     )
 
 
+def checked_data(auxiliary: Path, target: Path, settings: RunSettings) -> tuple[Dataset, Cohort]:
+    """The users to fit on, and the test users."""
+    split = split_files(auxiliary, target, settings.data)
+    if settings.tuning.trials and not split.is_validation.any():
+        raise InputError(
+            f"tuning.trials = {settings.tuning.trials} needs validation users, and "
+            f"data.validation_share = {settings.data.validation_share:g} holds out none"
+        )
+    return Dataset.count(split.known, split.is_validation, settings.data.min_users), split.test
+
+
 def check_run_folder(out: Path) -> None:
     out = out.resolve()
     if set(str(out)) & set(_WILDCARDS):
         raise InputError(f"{out}: TFX takes {_WILDCARDS} in a folder's path for a file pattern")
     for folder in (out, *(out / name for name in EXPORTS)):
-        existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
-        if not existing.is_dir():
-            raise InputError(f"{existing}: is a file, where the run needs a folder")
-        if not os.access(existing, os.W_OK | os.X_OK):
-            raise InputError(f"{existing}: no permission to write there")
+        check_writable(folder)
+
+
+def check_writable(folder: Path) -> None:
+    """The folder need not exist yet."""
+    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    if not existing.is_dir():
+        raise InputError(f"{existing}: is a file, where the run needs a folder")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"{existing}: no permission to write there")
 
 
 def code_sha256() -> str:

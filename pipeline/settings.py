@@ -9,7 +9,7 @@ from typing import Any
 import tomli
 from pydantic import Field
 
-from implicitce.evaluation.settings import EvaluationSettings
+from implicitce.evaluation.settings import EvaluationSettings, GateSettings, TuningSettings
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import DataSettings, Settings
 from implicitce.models.settings import ModelSettings
@@ -19,16 +19,34 @@ from implicitce.serving.settings import IndexSettings
 class RunSettings(Settings):
     data: DataSettings = Field(default=DataSettings(), description="Filtering and splitting users")
     model: ModelSettings = Field(default=ModelSettings(), description="The model and its training")
-    evaluation: EvaluationSettings = Field(
-        default=EvaluationSettings(), description="The comparison with baselines, and the gate"
+    tuning: TuningSettings = Field(
+        default=TuningSettings(), description="Random search over the model's settings"
     )
+    evaluation: EvaluationSettings = Field(
+        default=EvaluationSettings(), description="The comparison with baselines"
+    )
+    gate: GateSettings = Field(default=GateSettings(), description="What keeps a model back")
     index: IndexSettings = Field(default=IndexSettings(), description="The ScaNN index")
 
+    def search_arguments(self) -> dict[str, Any]:
+        """For `search_model`, as JSON values. Its objective and seed are the baselines'."""
+        return {
+            "trials": self.tuning.trials,
+            "seed": self.evaluation.search.seed,
+            "objective": list(self.evaluation.search.objective),
+            "pinned": sorted(self.model.model_fields_set),
+        }
 
-def load_settings(config: Path | None = None, assignments: Sequence[str] = ()) -> RunSettings:
-    """Defaults, then the file, then each `name=value` in turn."""
+
+def load_settings(
+    config: Path | None = None,
+    assignments: Sequence[str] = (),
+    defaults: Mapping[str, Any] | None = None,
+) -> RunSettings:
+    """Defaults, with a command's own over them, then the file, then each `name=value` in turn."""
     from_file = dict(_flatten(_read_toml(config))) if config else {}
     values: dict[str, Any] = {}
+    _assign(values, defaults or {})
     try:
         _assign(values, from_file)
     except InputError as error:

@@ -1,14 +1,22 @@
-"""Fill the report's template. Every value is escaped, since ids come from the user's data."""
+"""Fill the report's templates. Every value is escaped, since ids come from the user's data."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from implicitce.evaluation.gate import Verdict
-from implicitce.evaluation.results import Comparison
+from implicitce.evaluation.report.charts import Axis, Lines, curve, map_labels
+from implicitce.evaluation.report.showcase import Showcase
+from implicitce.evaluation.results import POPULARITY, Comparison
 from implicitce.metrics.names import TITLES
+from implicitce.models.training_log import TrainingLog
 
 
 def render_report(
-    verdict: Verdict, comparison: Comparison, version: int | None, scann_recall: float | None
+    headline: str,
+    verdict: Verdict,
+    comparison: Comparison,
+    showcase: Showcase,
+    training: TrainingLog,
+    scann_recall: float | None = None,
 ) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, ""),
@@ -17,11 +25,26 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    model, baselines = comparison.model, comparison.strongest_first
+    rows = [row for row in comparison.rows if row.name not in comparison.baselines] + baselines
+    strongest = [row for row in baselines if row.name != POPULARITY][:1]
+    drawn = [model, *strongest, comparison.baselines[POPULARITY]]
+    epochs = training.epochs
     return templates.get_template("report.html.jinja").render(
+        headline=headline,
         verdict=verdict,
         comparison=comparison,
-        version=version,
-        scann_recall=scann_recall,
+        rows=rows,
+        strongest=baselines[0],
         titles=TITLES,
-        best={name: max(row.metrics[name].mean for row in comparison.rows) for name in TITLES},
+        best={name: max(row.metrics[name].mean for row in rows) for name in TITLES},
+        covering=Axis.covering,
+        training=training,
+        loss=curve(model.name, [epoch.loss for epoch in epochs]),
+        validation=curve(model.name, [epoch.validation_correlation for epoch in epochs]),
+        by_history=Lines.of({row.name: row.by_history for row in drawn}, zero=True),
+        by_popularity=Lines.of({row.name: row.by_popularity for row in drawn}, zero=True),
+        showcase=showcase,
+        map_labels=map_labels(showcase.item_map),
+        scann_recall=scann_recall,
     )

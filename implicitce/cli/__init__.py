@@ -4,9 +4,11 @@ import sys
 
 import typer
 
+from implicitce.cli.compare import compare
 from implicitce.cli.demo import demo
 from implicitce.cli.embed import embed
 from implicitce.cli.recommend import recommend
+from implicitce.cli.reproduce import reproduce
 from implicitce.cli.run import run
 from implicitce.cli.serve import serve
 from implicitce.cli.status import BAD_INPUT, CRASHED
@@ -19,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, recommend, embed, serve, demo):
+for command in (run, recommend, embed, serve, demo, compare, reproduce):
     app.command()(command)
 
 

@@ -31,8 +31,8 @@ def demo(out: RunFolder = Path("runs/demo")) -> None:
 
 def _serve_and_ask(out: Path, websites: list[str]) -> None:
     from implicitce.cli.terminal import quietly
+    from implicitce.components.findings import REPORT
     from implicitce.components.publishing import SERVING_SCANN
-    from implicitce.components.reporter import REPORT
     from implicitce.serving.client import recommend
     from implicitce.serving.server import start_server
     from implicitce.serving.settings import ServerSettings

@@ -8,6 +8,12 @@ import typer
 Auxiliary = Annotated[
     Path, typer.Option(help="What users did elsewhere: user_id,item_id,weight as CSV or Parquet")
 ]
+Target = Annotated[Path, typer.Option(help="What users did here, in the same form")]
+Config = Annotated[Path | None, typer.Option(help="A TOML file of settings")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="One setting; may be repeated"),
+]
 Model = Annotated[Path, typer.Option(help="A run's folder, a base path or one version")]
 OutFile = Annotated[Path, typer.Option(help="The file to write: .csv or .parquet")]
 RunFolder = Annotated[Path, typer.Option(help="The run's folder: models, report and cache")]

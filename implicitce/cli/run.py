@@ -1,20 +1,12 @@
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from implicitce.cli.options import Auxiliary, RunFolder
+from implicitce.cli.options import Assignments, Auxiliary, Config, RunFolder, Target
 
 
 def run(
     auxiliary: Auxiliary,
-    target: Annotated[Path, typer.Option(help="What users did here, in the same form")],
+    target: Target,
     out: RunFolder,
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="One setting; may be repeated"),
-    ] = None,
+    config: Config = None,
+    assignments: Assignments = None,
 ) -> None:
     """Train, compare with baselines, export and push a model.
 

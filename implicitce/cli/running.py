@@ -10,8 +10,10 @@ import typer
 from filelock import FileLock, Timeout
 from rich.console import Console
 
+from implicitce.cli.results import show_comparison
 from implicitce.cli.status import KEPT_BACK
 from implicitce.cli.terminal import logging_to, plain_console, progress_bar
+from implicitce.components.findings import REPORT
 from implicitce.components.publishing import EXPORTS, SERVING
 from implicitce.interactions.errors import InputError
 from implicitce.models.progress import report, watching
@@ -22,7 +24,7 @@ from implicitce.pipeline.settings import RunSettings
 if TYPE_CHECKING:
     from implicitce.components.reporter import RunRecord
 
-LOG = "run.log"
+LOG, RUN_LOCK = "run.log", ".run.lock"
 
 
 def run_and_show(auxiliary: Path, target: Path, out: Path, settings: RunSettings) -> None:
@@ -40,7 +42,7 @@ def run_and_show(auxiliary: Path, target: Path, out: Path, settings: RunSettings
 def _only_run_in(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(out / ".run.lock").acquire(blocking=False)
+        lock = FileLock(out / RUN_LOCK).acquire(blocking=False)
     except Timeout:
         raise InputError(f"{out}: another run is using this folder") from None
     with lock:
@@ -78,14 +80,11 @@ class _StageList:
 
 
 def _show(record: "RunRecord", unchanged: bool, out: Path, console: Console) -> None:
-    from implicitce.components.reporter import REPORT
-    from implicitce.evaluation.table import comparison_table
-
     def say(text: str, style: str | None = None) -> None:
         console.print(text, style=style, soft_wrap=True)
 
     console.print()
-    console.print(comparison_table(record.comparison))
+    show_comparison(console, record.comparison, record.verdict)
     if record.verdict.passed:
         say(record.verdict.reason)
         say(f"ScaNN recall@10 against exact search: {record.verification.scann_recall:.3f}")

@@ -8,7 +8,9 @@ import pytest
 
 from implicitce.cli import main
 
-SMALL = ("--set", "dimensions=16", "--set", "units=32", "--set", "epochs=3")
+SMALL = [
+    f"--set={one}" for one in ("dimensions=16", "units=32", "epochs=3", "baselines=popularity")
+]
 
 
 @pytest.fixture(scope="session")

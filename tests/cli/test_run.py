@@ -32,7 +32,7 @@ def test_the_terminal_shows_stages_and_a_table_and_the_log_takes_the_rest(pushed
     assert pushed.result.stderr == ""
     stages = pushed.result.stdout.partition("\n\n")[0].splitlines()
     assert [stage.split()[0] for stage in (stages[0], stages[-1])] == ["Ingest", "Reporter"]
-    assert len(stages) == 12
+    assert len(stages) == 13
     assert all(text in closing(pushed.result) for text in ("NDCG@10", "Pushed version"))
     assert "=== Trainer ===" in (pushed.out / "run.log").read_text()
 

@@ -4,6 +4,7 @@ import pytest
 
 from implicitce.components import publishing
 from implicitce.components.publishing import EXPORTS, publish, stamp
+from implicitce.interactions.split import Thresholds
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def make_export(tmp_path):
         for folder in folders:
             folder.mkdir(parents=True)
             (folder / "saved_model.pb").write_text(f"{name} {folder.name}")
-        stamp(folders)
+        stamp(folders, Thresholds(0.1, 0.9))
         return tmp_path / name
 
     return make

@@ -9,10 +9,11 @@ from implicitce.pipeline.settings import RunSettings
 
 
 def test_the_graph_compiles_for_another_runner_with_its_gates_in_the_way(tmp_path):
-    plan = Plan("visits.csv", "follows.csv", "out", RunSettings(), "a", "b", "c")
+    settings = RunSettings.parse({"tuning": {"trials": 2}})
+    plan = Plan("visits.csv", "follows.csv", "out", settings, "a", "b", "c")
     runner = KubeflowV2DagRunner(KubeflowV2DagRunnerConfig(default_image="implicitce"))
     job = runner.run(create_pipeline(plan, str(tmp_path)), write_out=False)
     tasks = job["pipelineSpec"]["root"]["dag"]["tasks"]
     assert "AnomalyGate" in tasks["Transform"]["dependentTasks"]
-    assert "Transform" in tasks["Trainer"]["dependentTasks"]
-    assert {"Evaluator", "Verifier"} <= set(tasks["Pusher"]["dependentTasks"])
+    assert {"Transform", "Tuner"} <= set(tasks["Trainer"]["dependentTasks"])
+    assert {"Gate", "Verifier"} <= set(tasks["Pusher"]["dependentTasks"])

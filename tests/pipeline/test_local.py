@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,18 +11,18 @@ from ml_metadata.proto.metadata_store_pb2 import Execution
 from tfx.orchestration.metadata import sqlite_metadata_connection_config
 
 from implicitce import ImplicitCE, InputError
-from implicitce.components.anomalies import AnomalousData
 from implicitce.components.inputs import split_files
-from implicitce.components.publishing import EXPORTS
+from implicitce.components.publishing import EXPORTS, read_thresholds
 from implicitce.components.vocabularies import read_dataset
+from implicitce.evaluation.tuning import SPACE
 from implicitce.interactions.dataset import Dataset
 from implicitce.models.store import versions
 from implicitce.pipeline.local import ARTIFACTS, METADATA, run_locally
 from implicitce.pipeline.plan import plan_run
 from implicitce.pipeline.settings import load_settings
 
-SMALL = ("dimensions=16", "units=32", "epochs=3")
-ALWAYS = {"Pusher", "Reporter"}
+SMALL = ("dimensions=16", "units=32", "epochs=3", "baselines=popularity")
+ALWAYS = {"Gate", "Pusher", "Reporter"}
 FROM_TRAINER = {"Trainer", "Exporter", "Evaluator", "Verifier", *ALWAYS}
 DATA = {"Ingest", "StatisticsGen", "SchemaGen", "ExampleValidator", "AnomalyGate", "Transform"}
 AWKWARD_IDS = ["007", "7", "12 two words", " padded ", "line\nbreak", "return\r", "日本語"]
@@ -104,7 +103,7 @@ def project(first_run):
     project, *_, first_model = first_run
     project.follows.to_parquet(project.target)
     if project.served() != first_model:
-        project.run()
+        project.run(project.plan("max_drop=null"))
     return project
 
 
@@ -114,6 +113,7 @@ def test_a_first_run_does_everything_once(first_run):
     assert record.verdict.passed
     split = split_files(project.auxiliary, project.target, project.plan().settings.data)
     assert record.data.thresholds == split.thresholds
+    assert read_thresholds(project.out / f"serving/{record.version}") == split.thresholds
     assert record.comparison.users == record.data.users["test"] == len(split.test)
 
 
@@ -154,8 +154,31 @@ def test_an_evaluation_setting_reruns_only_the_evaluator(project):
     assert versions(project.out / "serving") == before
 
 
-def test_min_users_reruns_from_the_trainer(project):
-    assert project.run(project.plan("min_users=5"))[1] == FROM_TRAINER
+def test_a_worse_model_is_kept_back_even_if_it_once_passed(project):
+    first_model = project.served()
+    worse = ("min_users=150",)
+    forced, worked = project.run(project.plan(*worse, "max_drop=null"))
+    assert (worked, forced.verdict.passed) == (FROM_TRAINER, True)
+    assert project.served() != first_model
+    again, worked = project.run(project.plan(*worse))
+    assert (worked, again.verdict, again.version) == (ALWAYS, forced.verdict, forced.version)
+
+    better, _ = project.run()
+    kept_back, worked = project.run(project.plan(*worse))
+    assert (worked, kept_back.version, project.served()) == (ALWAYS, None, first_model)
+    assert f"2% worse than the served version {better.version}" in kept_back.verdict.reason
+
+
+def test_the_trainer_uses_the_tuners_best_trial(project):
+    record, worked = project.run(project.plan("trials=3", "dropout=0.2"))
+    assert worked == {"Tuner", *FROM_TRAINER}
+    best, *others = record.tuning
+    assert len(others) == 2
+    assert all(best["score"] >= other["score"] for other in others)
+    assert best["trial_id"] != "0"  # or the Trainer could ignore it unnoticed
+    searched = {name: best[name] for name in best.keys() - {"score", "trial_id"}}
+    assert searched.keys() == SPACE.keys() - {"dimensions", "units", "dropout"}
+    assert record.comparison.model.settings == record.settings["model"] | searched
 
 
 def test_new_data_is_served_and_then_the_old_data_again(project):
@@ -196,20 +219,15 @@ def test_a_file_that_changes_after_planning_is_refused(project):
         project.run(plan)
 
 
-def test_held_out_users_unlike_the_training_users_stop_the_run(tmp_path, tables, split):
+def test_a_run_needs_no_validation_users_nor_test_users_like_the_others(tmp_path, tables, split):
     visits, follows = tables
     odd_one = follows[follows.user_id == split.test.users[20]]
     one_each = follows.drop_duplicates("user_id")
-    project = Project(tmp_path, visits, pd.concat([one_each, odd_one]))
-    project.visits[visits.user_id.isin(follows.user_id)].to_parquet(project.auxiliary)
-    with pytest.raises(AnomalousData, match=r"target_items of the test users: .*more values"):
-        project.run()
-    assert project.executions()[-1] == "ExampleValidator"
-    assert not Path(project.out, "serving").exists()
-
-
-def test_a_run_needs_no_validation_users(tmp_path, tables):
-    project = Project(tmp_path, *tables)
+    three_each = visits[visits.user_id.isin(follows.user_id)].groupby("user_id").head(3)
+    three_each = three_each.groupby("user_id").filter(lambda rows: len(rows) == 3)
+    one_short = three_each.drop(three_each.index[three_each.user_id == split.test.users[21]][0])
+    follows = pd.concat([one_each, odd_one])
+    project = Project(tmp_path, one_short, follows[follows.user_id.isin(one_short.user_id)])
     record, _ = project.run(project.plan("validation_share=0"))
     assert record.data.users["validation"] == 0
     assert record.verification.passed

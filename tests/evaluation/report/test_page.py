@@ -1,27 +1,96 @@
+"""The report of a real model, on data whose every id is markup."""
+
+from dataclasses import replace
+from html.parser import HTMLParser
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from implicitce import ImplicitCE
+from implicitce.evaluation.comparison import Contest
 from implicitce.evaluation.gate import Verdict
 from implicitce.evaluation.report.page import render_report
-from implicitce.evaluation.results import Comparison, Row
-from implicitce.metrics.intervals import Interval
-from implicitce.metrics.names import TITLES
+from implicitce.evaluation.report.showcase import map_items, showcase
+from implicitce.evaluation.settings import EvaluationSettings
+from implicitce.interactions.dataset import Dataset
+from implicitce.interactions.split import Cohort
+
+SETTINGS = EvaluationSettings.parse({"baselines": "user kNN", "search": {"max_trials": 1}})
+VERDICT = Verdict(passed=False, reason="Because <b>.", warning="Behind <u>.")
 
 
-def comparison(name):
-    metrics = dict.fromkeys(TITLES, Interval(mean=0.25, low=0.2, high=0.3))
-    row = Row(name=name, metrics=metrics, settings={})
-    return Comparison(rows=[row], users=1234, unseen_share=0.05, left_out={})
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), set(), []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, text):
+        self.texts.append(text.strip())
 
 
-def test_the_verdict_comes_before_the_table():
-    page = render_report(Verdict(passed=True, reason="It won."), comparison("Ours"), 17, 0.97)
-    assert page.index("Pushed as version 17") < page.index("It won.") < page.index("<table")
-    assert page.count("0.200 to 0.300") == len(TITLES)
-    assert "1,234 test users" in page
-    assert "97.0%" in page
+def marked_up(cohort):
+    domains = (cohort.auxiliary, cohort.target)
+    return Cohort(*(replace(one, items='"><img src=x>$a^$&' + one.items) for one in domains))
 
 
-def test_text_is_escaped_and_nothing_is_fetched():
-    page = render_report(Verdict(passed=False, reason="a <b> c"), comparison("<i>"), None, None)
-    assert "Kept back" in page
-    assert "a &lt;b&gt; c" in page
-    assert "&lt;i&gt;" in page
-    assert not any(link in page for link in ("src=", "href=", "url("))
+@pytest.fixture(scope="module")
+def report(split):
+    dataset = Dataset.count(marked_up(split.known), split.is_validation, min_users=30)
+    model = ImplicitCE(dimensions=8, units=16, epochs=3).fit_dataset(dataset)
+    contest = Contest(model, dataset, marked_up(split.test), SETTINGS)
+    comparison, shown = contest.comparison(), showcase(model, contest)
+    source = render_report("Kept back", VERDICT, comparison, shown, model.training, 0.97)
+    return SimpleNamespace(
+        contest=contest, comparison=comparison, shown=shown, source=source, page=Page(source)
+    )
+
+
+def test_the_verdict_comes_first_and_every_interval_follows(report):
+    texts = report.page.texts
+    order = ["Kept back", "Behind <u>.", "Because <b>.", "97.0%", "Comparison", "embeddings only"]
+    order += ["Paired gains", "Learning curves", "Catalogue coverage", "Map of the items"]
+    assert sorted(order, key=texts.index) == order
+    for row in report.comparison.rows:
+        assert all(f"{one.low:.3f} to {one.high:.3f}" in texts for one in row.metrics.values())
+        assert all(f"{one.low:+.4f} to {one.high:+.4f}" in texts for one in row.gain.values())
+
+
+def test_ids_stay_text_and_nothing_is_fetched(report):
+    assert not report.page.tags & {"img", "script", "link", "u"}
+    assert not report.page.attributes & {"src", "href"}
+    assert "url(" not in report.source
+    assert {item.id for item in report.shown.item_map} <= set(report.page.texts)
+
+
+def test_examples_are_anonymous_and_hide_rare_items(report):
+    known, test = report.contest.dataset.users, report.contest.test
+    assert not any(user in report.source for user in test.users)
+    people = report.contest.dataset.users.auxiliary.weights[known.in_both].getnnz(axis=0)
+    public = set(known.auxiliary.items[people >= 30])
+    assert set(test.auxiliary.items) & set(report.page.texts) <= public
+    assert any(
+        0 < len(user.history) < min(8, user.history_length) for user in report.shown.examples
+    )
+
+
+def test_examples_are_real_users_with_their_own_lists_and_hits(report):
+    test = report.contest.test
+    lists = report.contest.model.recommend(test.auxiliary.to_table()).groupby("user_id").item_id
+    truth = test.target.to_table().to_pandas().groupby("user_id").item_id.agg(set)
+    real = [[(item, item in truth[user]) for item in items] for user, items in lists]
+    assert len(report.shown.examples) == 4
+    assert all(list(user.recommended.items()) in real for user in report.shown.examples)
+
+
+def test_one_test_user_and_no_map_still_render(report):
+    contest = replace(report.contest, test=report.contest.test.take(slice(1)))
+    shown = report.shown.model_copy(update={"item_map": map_items(["a"] * 20, np.ones((20, 4)))})
+    source = render_report("Done", VERDICT, contest.comparison(), shown, contest.model.training)
+    assert "Example users" in source
+    assert "Map of the items" not in source
