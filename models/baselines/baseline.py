@@ -62,6 +62,7 @@ class Baseline(Recommender):
 
     name: ClassVar[str]
     reads_history: ClassVar[bool] = True
+    auxiliary_weightings: ClassVar[tuple[str, ...]] = AUXILIARY_WEIGHTINGS  # its default first
     essential: ClassVar[bool] = False  # no comparison should lack it, if it is at all affordable
     shares: ClassVar[int] = 1  # of the tuning allowance: more where most settings need a new fit
 
@@ -86,7 +87,7 @@ class Baseline(Recommender):
     def space(self, dataset: Dataset) -> Space:
         weightings: Options = {"target_weighting": TARGET_WEIGHTINGS}
         if self.reads_history:
-            weightings = {"auxiliary_weighting": AUXILIARY_WEIGHTINGS, **weightings}
+            weightings = {"auxiliary_weighting": self.auxiliary_weightings, **weightings}
         if self.settings.raw_counts:
             weightings = dict.fromkeys(weightings, ("raw",))
         own = self._options(dataset)

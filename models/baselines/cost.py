@@ -16,7 +16,7 @@ SPARSE_BY_DENSE = 1 / 4
 SPARSE_BY_SPARSE = 8
 
 _PER_INTERACTION = 40  # masking, weighting and transposing the input
-_PER_SCORE = 3  # writing a score, breaking its ties and ranking it
+_PER_SCORE = 4  # writing a score, breaking its ties and ranking it
 _ALLOWANCE = 1e7  # times the root of the interactions: larger data gets more, but not in step
 _TRIAL_SCORES = 2**28
 _MIN_USERS = 200
@@ -45,6 +45,12 @@ class Plan:
 
 def interactions(dataset: Dataset) -> int:
     return int(dataset.auxiliary.nnz + dataset.target.nnz)
+
+
+def svd_work(entries: int, rows: int, columns: int, rank: int) -> float:
+    """Seven sparse products, three QR steps on the short side and two products on the long."""
+    dense = DENSE_PRODUCT * rank * (24 * min(rows, columns) + 2 * max(rows, columns))
+    return rank * (7 * SPARSE_BY_DENSE * entries + dense + 4 * max(rows, columns))
 
 
 def allowance(dataset: Dataset, settings: SearchSettings) -> float:

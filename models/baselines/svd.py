@@ -6,14 +6,13 @@ from scipy import sparse
 from implicitce.interactions.arrays import Array, Sparse
 from implicitce.interactions.dataset import Dataset
 from implicitce.models.baselines.baseline import Baseline, Predictor, Weighted
-from implicitce.models.baselines.cost import DENSE_PRODUCT, SPARSE_BY_DENSE, Cost, interactions
+from implicitce.models.baselines.cost import DENSE_PRODUCT, Cost, interactions, svd_work
+from implicitce.models.baselines.ranks import usable_ranks
 from implicitce.models.baselines.search import Choices, Space
 from implicitce.models.linalg import product, truncated_svd
 
 _RANKS = (256, 128, 64, 32, 16, 8, 4)
 _RIDGES = (0.01, 0.001, 0.1, 1.0, None)
-_MAX_FACTORS = 2**27  # 512 MB
-_SWEEPS = 10  # over the matrix and the factors, in one factorisation
 
 
 class SvdFoldIn(Baseline):
@@ -26,15 +25,13 @@ class SvdFoldIn(Baseline):
     name = "SVD fold-in"
 
     def _options(self, dataset: Dataset) -> Space:
-        ranks = [min(rank, _top_rank(dataset)) for rank in _RANKS]
-        # The empty half of a one-domain user can teach as much harm as the other half does good.
-        users = ("all",) if dataset.in_both.all() else ("in_both", "all")
-        return Space(fitting={"users": users}, scoring={"rank": ranks, "ridge": _RIDGES})
+        ranks = usable_ranks(_RANKS, *joint_shape(dataset))
+        return Space({"users": user_options(dataset)}, {"rank": ranks, "ridge": _RIDGES})
 
     def _cost(self, dataset: Dataset) -> Cost:
         rank = _top_rank(dataset)
-        sweep = SPARSE_BY_DENSE * interactions(dataset) + DENSE_PRODUCT * _side(dataset) * rank
-        return Cost(_SWEEPS * sweep * rank, DENSE_PRODUCT * rank * len(dataset.target_items))
+        fit = svd_work(interactions(dataset), *joint_shape(dataset), rank)
+        return Cost(fit, DENSE_PRODUCT * rank * len(dataset.target_items))
 
     def _train(self, data: Weighted, choices: Choices) -> Predictor:
         joint = sparse.hstack([data.auxiliary, data.target], format="csr")
@@ -56,14 +53,14 @@ class SvdFoldIn(Baseline):
         return predict
 
 
-def _columns(dataset: Dataset) -> int:
-    return len(dataset.auxiliary_items) + len(dataset.target_items)
+def user_options(dataset: Dataset) -> tuple[str, ...]:
+    """The empty half of a one-domain user can teach as much harm as the other half does good."""
+    return ("all",) if dataset.in_both.all() else ("in_both", "all")
 
 
-def _side(dataset: Dataset) -> int:
-    return max(len(dataset.users), _columns(dataset))
+def joint_shape(dataset: Dataset) -> tuple[int, int]:
+    return len(dataset.users), len(dataset.auxiliary_items) + len(dataset.target_items)
 
 
 def _top_rank(dataset: Dataset) -> int:
-    affordable = [rank for rank in _RANKS if rank * _side(dataset) <= _MAX_FACTORS]
-    return min(max(affordable, default=min(_RANKS)), len(dataset.users), _columns(dataset))
+    return max(usable_ranks(_RANKS, *joint_shape(dataset)))

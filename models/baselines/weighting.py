@@ -37,3 +37,9 @@ def unit_rows(matrix: Sparse) -> Sparse:
 def _with_values(matrix: Sparse, values: Array) -> Sparse:
     parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)
     return sparse.csr_matrix(parts, shape=matrix.shape)
+
+
+def typical_length(matrix: Sparse) -> float:
+    """The root mean square length of the filled rows: it lets one penalty suit every weighting."""
+    squares = np.square(matrix.data, dtype=np.float64).sum()
+    return float(np.sqrt(squares / np.count_nonzero(np.diff(matrix.indptr))))

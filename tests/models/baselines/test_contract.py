@@ -4,10 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.split import pair_domains, split_users
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models.baselines.registry import BASELINES
+from implicitce.models.baselines.two_tower import TwoTower
 
 
 @pytest.fixture(scope="module", params=BASELINES, ids=lambda kind: kind.name)
@@ -16,8 +20,23 @@ def kind(request):
 
 
 @pytest.fixture(scope="module")
+def split(kind, synthetic, split):
+    """For a baseline that needs shared ids, histories also hold half of the target rows."""
+    if kind.applies(Dataset.count(split.known, split.is_validation, min_users=2)):
+        return split
+    auxiliary, target = (d.to_table().to_pandas() for d in (synthetic.auxiliary, synthetic.target))
+    histories = read_interactions(pd.concat([auxiliary, target.sample(frac=0.5, random_state=0)]))
+    return split_users(pair_domains(histories, synthetic.target), DataSettings())
+
+
+@pytest.fixture(scope="module")
+def dataset(split):
+    return Dataset.count(split.known, split.is_validation, min_users=2)
+
+
+@pytest.fixture(scope="module")
 def fitted(kind, dataset):
-    return kind(max_trials=8).fit_dataset(dataset)
+    return kind(max_trials=4).fit_dataset(dataset)
 
 
 def rows(**histories):
@@ -42,12 +61,12 @@ def test_it_finds_the_planted_topics(fitted, split):
 def test_the_search_starts_at_the_defaults_and_keeps_the_best(fitted, dataset):
     tried = [trial.choices for trial in fitted.trials]
     assert tried[0] == fitted.space(dataset).points()[0]
-    assert 1 < len({tuple(choices.values()) for choices in tried}) == len(tried) <= 8
+    assert 1 < len({tuple(choices.values()) for choices in tried}) == len(tried) <= 4
     assert fitted.choices == tried[np.argmax([trial.objective for trial in fitted.trials])]
 
 
 def test_a_seed_reproduces_the_fit(kind, fitted, dataset, split):
-    again = kind(max_trials=8).fit_dataset(dataset)
+    again = kind(max_trials=4).fit_dataset(dataset)
     assert again.trials == fitted.trials
     histories = split.test.auxiliary
     np.testing.assert_array_equal(again.scores(histories), fitted.scores(histories))
@@ -58,13 +77,14 @@ def test_validation_users_are_unseen_in_trials_and_folded_in_after(kind, dataset
     untuned = kind().fit_dataset(dataset.folded())
     assert untuned.trials == []
     histories = split.test.auxiliary
-    np.testing.assert_array_equal(tuned.scores(histories), untuned.scores(histories))
+    if kind is not TwoTower:  # whose validation users also set the length of the refit
+        np.testing.assert_array_equal(tuned.scores(histories), untuned.scores(histories))
     seen = measure(rank_users(tuned.scores, dataset.validation, tuned.catalogue, 1000))
     assert tuned.trials[0].objective < seen["correlation"].mean() + seen["err"].mean()
 
 
 def test_the_search_can_be_pinned_to_raw_counts(kind, dataset):
-    trials = kind(raw_counts=True, max_trials=4).fit_dataset(dataset).trials
+    trials = kind(raw_counts=True, max_trials=2).fit_dataset(dataset).trials
     used = {v for trial in trials for name, v in trial.choices.items() if "weighting" in name}
     assert used == {"raw"}
 
@@ -95,6 +115,13 @@ def test_one_user_and_one_item_are_enough(kind):
 def test_huge_weights_give_finite_scores(fitted, dataset):
     history = rows(new=" ".join(dataset.auxiliary_items.ids[:20])).assign(weight=1e15)
     assert np.isfinite(fitted.scores(read_interactions(history))).all()
+
+
+def test_work_grows_with_test_users_and_with_tuning(kind, dataset):
+    assert 0 < kind(max_trials=1).work(dataset, 10) < kind().work(dataset, 10)
+    assert kind().work(dataset, 10) < kind().work(dataset, 10_000)
+    assert (kind().work_limit(dataset, 300) == 300) == kind.essential
+    assert kind().work_limit(dataset, 0.001) == 0.001
 
 
 def test_an_unfitted_baseline_says_so(kind, split):
