@@ -37,6 +37,7 @@ def gain_table(comparison: Comparison) -> Table:
             "test users have some."
         ]
     table = _table(titles, notes)
+    table.min_width = len(notes[0])
     for row in comparison.rows:
         cells = [_gain(row.gain.get(comparison.metric))]
         if row.new_items:

@@ -8,27 +8,37 @@ from matplotlib.ticker import MaxNLocator
 from implicitce.evaluation.report.showcase import MapItem
 from implicitce.metrics.intervals import Interval
 
-_LABELS = 14
+_LABELS = 24
 _LABEL_LETTERS = 22
-_LABEL_ROOM = (0.4, 0.09)  # of the map's width and height, at phone width
+_LETTER, _LINE = 0.03, 0.07  # of the map's width and height, at phone width
 
 
 @dataclass(frozen=True)
 class Axis:
+    low: float
+    high: float
     ticks: list[float]
 
     @classmethod
     def covering(cls, intervals: Iterable[Interval], zero: bool) -> "Axis":
-        ends = [
-            end for one in intervals for end in (one.mean, one.low, one.high) if end is not None
-        ]
-        ends += [0] * zero
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*_apart(min(ends), max(ends)))
-        return cls([round(float(tick), 10) + 0.0 for tick in ticks])
+        ends = [end for one in intervals for end in _ends(one)] + [0] * zero
+        low, high = min(ends), max(ends)
+        margin = (high - low) / 20 if high - low > 1e-6 else 0.1
+        low, high = low - margin, high + margin
+        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return cls(low, high, [round(float(t), 10) + 0.0 for t in ticks if low <= t <= high])
 
     def at(self, value: float) -> float:
         """Per cent of the way along."""
-        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+
+def gain_axis(gains: Sequence[Interval]) -> Axis:
+    """Leaves off one gain that would squeeze the close contests against zero."""
+    *others, largest = sorted(gains, key=lambda gain: gain.mean)
+    reach = max((abs(end) for gain in others for end in _ends(gain)), default=0)
+    dwarfs = len(others) > 1 and min(_ends(largest)) > 2 * reach > 1e-3
+    return Axis.covering(others if dwarfs else gains, zero=True)
 
 
 @dataclass(frozen=True)
@@ -58,20 +68,39 @@ def curve(name: str, values: Sequence[float | None]) -> Lines | None:
     return Lines.of({name: points}, zero=False)
 
 
-def map_labels(items: Sequence[MapItem]) -> list[tuple[MapItem, str]]:
-    """The most popular items whose labels leave each other room."""
-    width, height = _LABEL_ROOM
-    chosen: list[MapItem] = []
-    for item in items:
-        apart = (abs(item.x - one.x) > width or abs(item.y - one.y) > height for one in chosen)
-        if len(chosen) < _LABELS and all(apart):
-            chosen.append(item)
-    return [(item, _shortened(item.id)) for item in chosen]
+@dataclass(frozen=True)
+class Label:
+    item: MapItem
+    text: str
+    anchor: str  # SVG's text-anchor, which keeps the text inside the map
+    left: float
+    right: float
+
+    @classmethod
+    def of(cls, item: MapItem) -> "Label":
+        text = _shortened(item.id)
+        width = _LETTER * (len(text) + 2)
+        anchor = "start" if item.x < width / 2 else "end" if item.x > 1 - width / 2 else "middle"
+        left = item.x - width * {"start": 0, "middle": 0.5, "end": 1}[anchor]
+        return cls(item, text, anchor, left, left + width)
+
+    def touches(self, other: "Label") -> bool:
+        level = abs(self.item.y - other.item.y) < _LINE
+        return level and self.left < other.right and other.left < self.right
+
+
+def map_labels(items: Sequence[MapItem]) -> list[Label]:
+    """For the most popular items whose labels leave each other room."""
+    chosen: list[Label] = []
+    for label in map(Label.of, items):
+        if len(chosen) < _LABELS and not any(map(label.touches, chosen)):
+            chosen.append(label)
+    return chosen
 
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _LABEL_LETTERS else f"{text[: _LABEL_LETTERS - 1]}…"
 
 
-def _apart(low: float, high: float) -> tuple[float, float]:
-    return (low, high) if high - low > 1e-6 else (low, low + max(0.1, abs(low)))
+def _ends(interval: Interval) -> list[float]:
+    return [end for end in (interval.low, interval.mean, interval.high) if end is not None]

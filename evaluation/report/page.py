@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from implicitce.evaluation.gate import Verdict
-from implicitce.evaluation.report.charts import Axis, Lines, curve, map_labels
+from implicitce.evaluation.report.charts import Lines, curve, gain_axis, map_labels
 from implicitce.evaluation.report.showcase import Showcase
 from implicitce.evaluation.results import POPULARITY, Comparison
 from implicitce.metrics.names import TITLES
@@ -38,7 +38,7 @@ def render_report(
         strongest=baselines[0],
         titles=TITLES,
         best={name: max(row.metrics[name].mean for row in rows) for name in TITLES},
-        covering=Axis.covering,
+        gain_axis=gain_axis,
         training=training,
         loss=curve(model.name, [epoch.loss for epoch in epochs]),
         validation=curve(model.name, [epoch.validation_correlation for epoch in epochs]),

@@ -22,7 +22,7 @@ class Example(BaseModel):
     value: float
     history: list[str]  # heaviest first
     history_length: int
-    recommended: dict[str, bool]  # best first; whether the user went on to touch it
+    recommended: list[tuple[str | None, bool]]  # best first: the id unless hidden, and if it hit
     relevant: int
 
 
@@ -56,6 +56,8 @@ def pick_examples(contest: Contest) -> list[Example]:
         user = contest.test.take(outcome.listed[[place]])
         history = user.auxiliary.items[np.argsort(-user.auxiliary.weights.data, kind="stable")]
         public, relevant = set(history).intersection(items), set(user.target.items)
+        # Where the domains share ids, a recommendation can repeat a rare item of the history.
+        hidden = set(history) - public
         top = contest.model.catalogue.ids[outcome.top[place]]
         examples.append(
             Example(
@@ -63,7 +65,7 @@ def pick_examples(contest: Contest) -> list[Example]:
                 value=values[place],
                 history=[item for item in history if item in public][:_HISTORY_SHOWN],
                 history_length=len(history),
-                recommended={item: item in relevant for item in top},
+                recommended=[(None if item in hidden else item, item in relevant) for item in top],
                 relevant=len(relevant),
             )
         )
@@ -71,13 +73,13 @@ def pick_examples(contest: Contest) -> list[Example]:
 
 
 def map_items(ids: Array, vectors: Array) -> list[MapItem]:
-    """t-SNE of the vectors' directions, in groups by place. Empty if too few of them differ."""
+    """t-SNE of the vectors' directions, and their clusters. Empty if too few of them differ."""
     vectors = unit_rows(np.array(vectors, np.float32))
     if len(np.unique(vectors.round(4), axis=0)) < _MIN_MAP_ITEMS:
         return []
     layout = TSNE(perplexity=min(20, len(ids) / 4), max_iter=400, angle=0.7, random_state=0)
     places = layout.fit_transform(vectors)
-    groups = KMeans(_MAP_GROUPS, n_init=1, random_state=0).fit_predict(places)
+    groups = KMeans(_MAP_GROUPS, n_init=1, random_state=0).fit_predict(vectors)
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
     return [
         MapItem(id=item, x=x, y=y, group=group)

@@ -5,15 +5,17 @@ from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from implicitce import ImplicitCE
 from implicitce.evaluation.comparison import Contest
 from implicitce.evaluation.gate import Verdict
 from implicitce.evaluation.report.page import render_report
-from implicitce.evaluation.report.showcase import map_items, showcase
+from implicitce.evaluation.report.showcase import map_items, pick_examples, showcase
 from implicitce.evaluation.settings import EvaluationSettings
 from implicitce.interactions.dataset import Dataset
+from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.split import Cohort
 
 SETTINGS = EvaluationSettings.parse({"baselines": "user kNN", "search": {"max_trials": 1}})
@@ -85,7 +87,18 @@ def test_examples_are_real_users_with_their_own_lists_and_hits(report):
     truth = test.target.to_table().to_pandas().groupby("user_id").item_id.agg(set)
     real = [[(item, item in truth[user]) for item in items] for user, items in lists]
     assert len(report.shown.examples) == 4
-    assert all(list(user.recommended.items()) in real for user in report.shown.examples)
+    assert all(user.recommended in real for user in report.shown.examples)
+
+
+def test_a_rare_item_is_hidden_where_it_is_recommended_back(report):
+    contest = report.contest
+    best = contest.model.recommend(contest.test.auxiliary.to_table(), k=1).iloc[:1]
+    user = contest.test.take(contest.test.users == best.user_id[0])
+    history = pd.concat([user.auxiliary.to_table().to_pandas(), best.assign(weight=1e-9)])
+    repeats = replace(contest, test=Cohort(read_interactions(history), user.target))
+    (example,) = pick_examples(repeats)
+    assert example.recommended[0][0] is None
+    assert best.item_id[0] not in example.history
 
 
 def test_one_test_user_and_no_map_still_render(report):
