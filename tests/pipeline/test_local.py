@@ -14,7 +14,7 @@ from implicitce import ImplicitCE, InputError
 from implicitce.components.inputs import split_files
 from implicitce.components.publishing import EXPORTS, read_thresholds
 from implicitce.components.vocabularies import read_dataset
-from implicitce.evaluation.tuning import SPACE
+from implicitce.evaluation import tuning
 from implicitce.interactions.dataset import Dataset
 from implicitce.models.store import versions
 from implicitce.pipeline.local import ARTIFACTS, METADATA, run_locally
@@ -156,7 +156,7 @@ def test_an_evaluation_setting_reruns_only_the_evaluator(project):
 
 def test_a_worse_model_is_kept_back_even_if_it_once_passed(project):
     first_model = project.served()
-    worse = ("min_users=150",)
+    worse = ("min_users=85",)
     forced, worked = project.run(project.plan(*worse, "max_drop=null"))
     assert (worked, forced.verdict.passed) == (FROM_TRAINER, True)
     assert project.served() != first_model
@@ -169,15 +169,20 @@ def test_a_worse_model_is_kept_back_even_if_it_once_passed(project):
     assert f"2% worse than the served version {better.version}" in kept_back.verdict.reason
 
 
-def test_the_trainer_uses_the_tuners_best_trial(project):
+def test_the_trainer_uses_the_tuners_best_trial(project, monkeypatch):
+    bonuses, validate = iter([0, 10, 0]), tuning.validate  # so that the first trial cannot win
+
+    def tilted(dataset, settings):
+        means = validate(dataset, settings)
+        return means | {"correlation": means["correlation"] + next(bonuses)}
+
+    monkeypatch.setattr(tuning, "validate", tilted)
     record, worked = project.run(project.plan("trials=3", "dropout=0.2"))
     assert worked == {"Tuner", *FROM_TRAINER}
     best, *others = record.tuning
-    assert len(others) == 2
-    assert all(best["score"] >= other["score"] for other in others)
-    assert best["trial_id"] != "0"  # or the Trainer could ignore it unnoticed
+    assert (best["trial_id"], len(others)) == ("1", 2)
     searched = {name: best[name] for name in best.keys() - {"score", "trial_id"}}
-    assert searched.keys() == SPACE.keys() - {"dimensions", "units", "dropout"}
+    assert searched.keys() == tuning.SPACE.keys() - {"dimensions", "units", "dropout"}
     assert record.comparison.model.settings == record.settings["model"] | searched
 
 
