@@ -16,17 +16,17 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.split import Cohort
 from implicitce.interactions.synthetic import generate
 from implicitce.interactions.vocabulary import Vocabulary
-from implicitce.models.batches import Batch, Batches
-from implicitce.models.history import History
+from implicitce.models.batches import Affinities, Batch, Batches
+from implicitce.models.history import History, weigh_matrix
 from implicitce.models.network import build_network
+from implicitce.models.objective import batch_loss
 from implicitce.models.settings import ModelSettings
-from implicitce.models.step import batch_loss
 from implicitce.models.tensors import Tensor, unit
-from implicitce.models.training import Trainer
+from implicitce.models.trainer import Trainer
 
 USERS, AUXILIARY_ITEMS, TARGET_ITEMS, ITEMS_PER_USER = 359_066, 95_352, 829_131, 64
 PAPER_BATCH = 64
-SECONDS = 20
+SECONDS = 15
 
 
 class StockModel(keras.Model):
@@ -34,31 +34,32 @@ class StockModel(keras.Model):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
-        self.settings, self.network = settings, build_network(settings)
+        self.settings, self.network = settings, build_network(settings, settings.dimensions)
         self.auxiliary = keras.layers.Embedding(AUXILIARY_ITEMS, settings.dimensions)
         self.target = keras.layers.Embedding(TARGET_ITEMS, settings.dimensions)
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
-        items, weights, own_items, own_weights, sample, affinities = inputs
+        items, weights, own_items, own_weights, sample, totals = inputs
         pooled = ops.einsum("bl,bld->bd", weights, self.auxiliary(items))
         own = ops.einsum("bl,bld->bd", own_weights, unit(self.target(own_items)))
         rows = ops.concatenate([unit(self.target(sample)), own])
         outputs = self.network(pooled, training=training)
+        affinities = Affinities(np.zeros((0, self.settings.sample_items)), np.zeros(0), totals)
         self.add_loss(batch_loss(self.settings, outputs, rows, affinities))
         return outputs
 
 
-def stock_step(settings: ModelSettings) -> Callable[[Batch], object]:
+def stock_step(settings: ModelSettings, xla: bool) -> Callable[[Batch], object]:
     model = StockModel(settings)
-    model.compile(keras.optimizers.Adam())
+    model.compile(keras.optimizers.Adam(), jit_compile=xla)
 
     def padded(history: History) -> list[Tensor]:  # to one width, or every batch is traced anew
         return [np.pad(part, [(0, 0), (0, 256)])[:, :256] for part in history]
 
     def step(batch: Batch) -> object:
         sample, own = batch.target_bags[:-PAPER_BATCH], batch.target_bags[-PAPER_BATCH:]
-        inputs = [*padded(History.pad(batch.auxiliary_bags)), *padded(History.pad(own))]
-        return model.train_on_batch((*inputs, sample.indices, batch.affinities))
+        inputs = [*padded(History.pad(batch.histories)), *padded(History.pad(own))]
+        return model.train_on_batch((*inputs, sample.indices, batch.affinities.total))
 
     return step
 
@@ -81,16 +82,28 @@ def twitter_shape() -> Dataset:
     return Dataset(Cohort(data.auxiliary, data.target), np.zeros(USERS, bool), *vocabularies, 2)
 
 
+def our_speed(dataset: Dataset, settings: ModelSettings) -> float:
+    trainer = Trainer(dataset, settings)
+    return users_per_second(trainer.train_on, trainer.batches)
+
+
 def main() -> None:
     dataset = twitter_shape()
-    settings = ModelSettings(dimensions=300, layers=2, units=1024)
-    trainer = Trainer(dataset, settings)
-    batches = trainer.batches(dataset)
-    ours = users_per_second(trainer.train_on, batches)
-    trainer.settings = settings.model_copy(update={"batch_size": PAPER_BATCH})
-    stock = users_per_second(stock_step(settings), trainer.batches(dataset))
-    print(f"stock Keras Adam, batch {PAPER_BATCH}: {stock:,.0f} users/s")
-    print(f"ImplicitCE, batch {batches.size}: {ours:,.0f} users/s, {ours / stock:.0f} x")
+    # The paper's shape of model, with learned rows: the one that stock Keras can train too.
+    same = ModelSettings(
+        layers=2, units=1024, batch_norm=True, profiles=False, pretraining="none", history_dropout=0
+    )
+    ours = {"the same model": same, "the default model": ModelSettings()}
+    speeds = {f"implicitce, {name}": our_speed(dataset, each) for name, each in ours.items()}
+    histories = weigh_matrix(dataset.auxiliary, dataset.idf, same.weighting)
+    small = Batches(histories, dataset.target, same.model_copy(update={"batch_size": PAPER_BATCH}))
+    stock = {
+        f"stock Keras Adam, {name}": users_per_second(stock_step(same, xla), small)
+        for name, xla in (("as it comes", False), ("with XLA", True))
+    }
+    print("| Trainer | Users/s | Against the faster stock |\n|---|---|---|")
+    for name, speed in (stock | speeds).items():
+        print(f"| {name} | {speed:,.0f} | {speed / max(stock.values()):.1f} x |")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ from implicitce.interactions.matrix import Interactions
 from implicitce.models.baselines.baseline import Baseline, Predictor, Weighted
 from implicitce.models.baselines.cost import Cost
 from implicitce.models.baselines.search import Choices, Space
-from implicitce.models.baselines.weighting import AUXILIARY_WEIGHTINGS, unit_rows, weigh
+from implicitce.models.baselines.weighting import AUXILIARY_WEIGHTINGS, weigh
+from implicitce.models.linalg import unit_sparse_rows
 
 _POWERS = (0.0, -0.25, 0.25, 0.5, 1.0)
 _BACKGROUNDS = (0.01, 0.001, 0.1, 0.3, 1.0)
@@ -44,7 +45,7 @@ class RepeatOwnItems(Baseline):
         popularity, users = data.popularity, _users(data.dataset)
 
         def predict(histories: Sparse, choices: Choices) -> Array:
-            own = unit_rows(histories.multiply(users ** choices["power"]).tocsr()).tocoo()
+            own = unit_sparse_rows(histories.multiply(users ** choices["power"]).tocsr()).tocoo()
             scores = np.tile(popularity * np.float32(choices["background"]), (own.shape[0], 1))
             scores[own.row, own.col] += own.data
             return scores

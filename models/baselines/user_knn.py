@@ -7,7 +7,7 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.models.baselines.baseline import Baseline, Predictor, Weighted
 from implicitce.models.baselines.cost import SPARSE_BY_SPARSE, Cost
 from implicitce.models.baselines.search import Choices, Space
-from implicitce.models.baselines.weighting import unit_rows
+from implicitce.models.linalg import unit_sparse_rows
 
 _NEIGHBOURS = (300, 30, 100, 1000, 3000)
 _POWERS = (1.5, 0.5, 1.0, 2.0, 3.0, 5.0)
@@ -31,14 +31,14 @@ class UserKnn(Baseline):
 
     def _train(self, data: Weighted, choices: Choices) -> Predictor:
         in_both = data.dataset.in_both
-        users_of_item = unit_rows(data.auxiliary[in_both]).T.tocsr()
+        users_of_item = unit_sparse_rows(data.auxiliary[in_both]).T.tocsr()
         target = data.target[in_both]
         step = max(1, _BLOCK_PAIRS // target.shape[0])
 
         def predict(histories: Sparse, choices: Choices) -> Array:
             scores = np.zeros((histories.shape[0], target.shape[1]), np.float32)
             for start in range(0, len(scores), step):
-                cosines = unit_rows(histories[start : start + step]) @ users_of_item
+                cosines = unit_sparse_rows(histories[start : start + step]) @ users_of_item
                 shares = _shares(cosines, choices["neighbours"], choices["power"])
                 (shares @ target).toarray(out=scores[start : start + step])
             return scores

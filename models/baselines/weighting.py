@@ -1,9 +1,9 @@
 """The weightings that every baseline is offered."""
 
 import numpy as np
-from scipy import sparse
 
 from implicitce.interactions.arrays import Array, Sparse
+from implicitce.models.linalg import unit_sparse_rows, with_values
 
 # The first of each is the default.
 AUXILIARY_WEIGHTINGS = ("log_idf_unit", "log", "raw")
@@ -20,23 +20,8 @@ def weigh(counts: Sparse, weighting: str, idf: Array | None = None) -> Sparse:
         if idf is None:
             raise ValueError(f"weighting {weighting!r} needs the items' idf")
         values = values * idf[counts.indices]
-    weighted = _with_values(counts, values)
-    return unit_rows(weighted) if "unit" in steps else weighted
-
-
-def unit_rows(matrix: Sparse) -> Sparse:
-    """Rows of Euclidean length 1; empty rows stay empty."""
-    lengths = np.diff(matrix.indptr)
-    filled = lengths > 0
-    squares = np.square(matrix.data, dtype=np.float64)  # huge counts overflow float32
-    norms = np.sqrt(np.add.reduceat(squares, matrix.indptr[:-1][filled]))
-    norms[norms == 0] = 1
-    return _with_values(matrix, matrix.data / np.repeat(norms, lengths[filled]))
-
-
-def _with_values(matrix: Sparse, values: Array) -> Sparse:
-    parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)
-    return sparse.csr_matrix(parts, shape=matrix.shape)
+    weighted = with_values(counts, values)
+    return unit_sparse_rows(weighted) if "unit" in steps else weighted
 
 
 def typical_length(matrix: Sparse) -> float:

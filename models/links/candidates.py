@@ -43,7 +43,9 @@ def _find(dataset: Dataset, kind: str) -> Candidates:
     auxiliary, catalogue = dataset.auxiliary_items, dataset.target_items
     in_auxiliary = placement(auxiliary.positions(catalogue.ids), len(auxiliary))
     if kind == REPEAT:
-        links = placement(np.arange(len(catalogue)), len(catalogue))
+        # An item that is listed only thanks to a validation user would look like a sure hit.
+        is_trained = dataset.target.getnnz(axis=0) > 0
+        links = placement(np.where(is_trained, np.arange(len(catalogue)), -1), len(catalogue))
         users = in_auxiliary @ (dataset.auxiliary.getnnz(axis=0) * dataset.linkable)
         return Candidates(catalogue, links, _evidence(dataset, links, links.data, users))
     counts = dataset.auxiliary if kind == ACROSS else dataset.target @ in_auxiliary

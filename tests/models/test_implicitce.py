@@ -68,7 +68,7 @@ def test_the_seed_reproduces_a_run_and_progress_is_reported(dataset, split):
         )
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, other)
-    assert ("epoch 2", True) in seen
+    assert ("Epoch 2", True) in seen
 
 
 def test_a_saved_model_answers_the_same_and_is_never_written_over(model, split, tmp_path):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from keras import ops
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 
 from implicitce.models import losses
-from implicitce.models.batches import standardised
 from implicitce.models.backend import differentiate
+from implicitce.models.batches import standardised
 
 
 def with_gradient(loss, scores):
@@ -56,3 +56,20 @@ def test_constant_and_empty_rows_give_no_nan(block, loss):
     np.testing.assert_allclose(loss(affinities)(scores)[:3], 1, atol=1e-2)
     assert np.isfinite(gradient).all()
     assert not gradient[:2].any()
+
+
+def test_the_squared_errors_are_the_papers(block):
+    scores, affinities = block
+    normalised = stats.zscore(affinities, axis=1) / np.sqrt(40)
+    for loss, expected in (
+        (losses.mse, (scores - affinities) ** 2),
+        (losses.normalised_mse, (scores - normalised) ** 2),
+        (losses.normalised_rmse, np.sqrt((scores - normalised) ** 2)),
+    ):
+        np.testing.assert_allclose(loss(*block), expected.mean(1), rtol=1e-5)
+
+
+def test_bpr_takes_only_pairs_in_which_the_own_item_is_liked_more():
+    rows = ([0.1, 0.7, 0.4], [0, 1, 5], [0.3], [2])
+    loss = losses.bpr(*(ops.convert_to_tensor([row], "float32") for row in rows))
+    assert float(loss[0]) == pytest.approx(-np.log(special.expit([0.2, -0.4])).mean())

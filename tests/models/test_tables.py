@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 from scipy import sparse
@@ -10,7 +11,11 @@ from implicitce.models.tables import Table
 def test_updates_are_row_wise_adagrad_on_the_batchs_rows_alone(unit_columns):
     rng = np.random.default_rng(0)
     start = unit_rows(rng.normal(size=(900, 8)).astype("f"))
-    table, expected, squares = Table(start.copy(), np.full(900, 0.1), "adagrad", unit_columns), start.copy(), 1e-20
+    table, expected, squares = (
+        Table(start.copy(), np.full(900, 0.1), "adagrad", unit_columns),
+        start.copy(),
+        1e-20,
+    )
     touched = np.zeros(900, bool)
     for step in range(3):
         bags = sparse.random(20, 900, 0.02, "csr", np.float32, step)
@@ -25,3 +30,14 @@ def test_updates_are_row_wise_adagrad_on_the_batchs_rows_alone(unit_columns):
         touched[bags.indices] = True
     np.testing.assert_allclose(table.rows, expected, atol=1e-5)
     assert list((table.rows != start).any(1)) == list(touched)
+
+
+def test_adam_is_kerass_on_rows_that_every_step_touches():
+    rng = np.random.default_rng(0)
+    start = rng.normal(size=(5, 4)).astype("f")
+    table, variable = Table(start.copy(), np.full(5, 0.05), "adam"), keras.Variable(start)
+    optimizer = keras.optimizers.Adam(0.05)
+    for gradient in rng.normal(size=(6, 5, 4)).astype("f"):
+        table.update(sparse.identity(5, "f", "csr"), gradient)
+        optimizer.apply([keras.ops.convert_to_tensor(gradient)], [variable])
+    np.testing.assert_allclose(table.rows, variable.numpy(), atol=1e-5)
