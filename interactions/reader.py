@@ -73,7 +73,7 @@ def _read_csv(path: str) -> pa.Table:
     line, header = next(_records(path), (1, []))
     _check_columns([column.strip().lower() for column in header], f"{path}, line {line}")
     try:
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             path,
             parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
             convert_options=pyarrow.csv.ConvertOptions(
@@ -90,6 +90,12 @@ def _read_csv(path: str) -> pa.Table:
             if "\ufffd" in "".join(fields):
                 raise InputError(f"{path}, line {line}: not UTF-8; save it as UTF-8") from None
         raise
+    # Spaces around a column's name show that the file pads its fields.
+    columns = [
+        values if name == name.strip() else pc.utf8_trim_whitespace(values)
+        for name, values in zip(table.column_names, table.columns, strict=True)
+    ]
+    return pa.table(columns, names=table.column_names)
 
 
 def _records(path: str) -> Iterator[tuple[int, list[str]]]:

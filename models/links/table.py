@@ -19,7 +19,7 @@ def link_arrays(
         moved = placement(sources.positions(input_ids), len(sources))
         return moved @ candidates[kind].strengths(exponents[kind])
 
-    arrays = {}
+    arrays: dict[str, Array] = {}
     if kinds := [kind for kind in exponents if kind != REPEAT]:
         links = _strongest_first(sum(by_input(kind) for kind in kinds))
         arrays |= {

@@ -32,7 +32,7 @@ def test_every_kind_of_source_gives_the_same(tmp_path):
     frame.to_csv(tmp_path / "a.csv.gz", index=False)
     frame.to_parquet(tmp_path / "a.parquet")
     (tmp_path / "excel.csv").write_bytes(
-        b"\xef\xbb\xbfUser_ID, Item_ID\r\n1,a\r\n\r\n1,a\r\n2,b\r\n"
+        b"\xef\xbb\xbfUser_ID, Item_ID\r\n1, a\r\n\r\n1, a\r\n2, b\r\n"
     )
     for source in (frame, frame.astype("category"), pa.table(frame), *tmp_path.iterdir()):
         assert pairs(source) == {("1", "a"): 2, ("2", "b"): 1}
