@@ -41,14 +41,13 @@ def score_users(model: Recommender, users: Cohort, name: str, new_items: bool = 
         history = model.catalogue.encode(users.auxiliary)
         history_in_truth = _columns(users.target.items).encode(users.auxiliary)
     blocks, fresh, tops = [], [np.empty(0)], []
-    for start in range(0, len(users), model.block_size):
-        report(f"Testing {name}", start, len(users))
-        rows = slice(start, start + model.block_size)
+    for rows in users.auxiliary.block_rows(model.block_size):
+        report(f"Testing {name}", rows.start, len(users))
         scores = np.ascontiguousarray(model.scores(users.auxiliary.take(rows)))
         blocks.append(ranked := rank_scores(scores, truth[rows], positions))
         tops.append(top_items(scores, np.flatnonzero(is_listed[rows]), TOP))
         if new_items:
-            repeated = history_in_truth[start + ranked.owners, ranked.columns].A1 > 0
+            repeated = history_in_truth[rows.start + ranked.owners, ranked.columns].A1 > 0
             new = without_history(ranked, scores, history[rows], repeated)
             fresh.append(ndcg(new, TOP)[new.lengths > 0])
     listed = np.flatnonzero(is_listed)

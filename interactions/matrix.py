@@ -11,6 +11,8 @@ from scipy import sparse
 
 from implicitce.interactions.arrays import Array, Ids, Sparse
 
+_PADDED_CELLS = 2**21
+
 
 @dataclass(frozen=True)
 class Interactions:
@@ -53,8 +55,17 @@ class Interactions:
         return Interactions(users, self.items, (placed @ self.weights).sorted_indices())
 
     def blocks(self, users: int) -> Iterator["Interactions"]:
-        for start in range(0, len(self), users):
-            yield self.take(slice(start, start + users))
+        return (self.take(rows) for rows in self.block_rows(users))
+
+    def block_rows(self, users: int) -> Iterator[slice]:
+        """Runs of at most `users` users; fewer where one long history would pad all the others."""
+        lengths, start = self.lengths, 0
+        while start < len(self):
+            widths = np.maximum.accumulate(lengths[start : start + users])
+            padded = widths * np.arange(1, len(widths) + 1)
+            stop = start + max(1, int(np.searchsorted(padded, _PADDED_CELLS, "right")))
+            yield slice(start, stop)
+            start = stop
 
     def to_table(self) -> pa.Table:
         entries = self.weights.tocoo()

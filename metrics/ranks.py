@@ -109,7 +109,7 @@ def rank_users(
 ) -> Ranks:
     """Score at least one user, a block at a time, from their auxiliary history alone."""
     positions = catalogue.positions(users.target.items)
-    blocks = (slice(start, start + block_size) for start in range(0, len(users), block_size))
+    blocks = users.auxiliary.block_rows(block_size)
     return Ranks.join(
         rank_scores(scores(users.auxiliary.take(rows)), users.target.weights[rows], positions)
         for rows in blocks

@@ -23,7 +23,8 @@ from implicitce.models.validation import ValidationScores
 # The five of `Candidates.evidence`, then the two of `history_evidence`.
 _START = np.array([0, 1, 0, -0.5, 0, 0.5, -0.5], np.float32)
 _BOUNDS = [(-30, 30)] + [(-4, 4)] * 6
-_PRIOR = 0.02  # pulls toward `_START`, with the force of this many users
+_JUMPS = (2, 4, 6, 8, 10, 12)
+_PRIOR = 0.02  # pulls toward the starting exponents; the more users, the less it matters
 _MIN_GAIN = 0.001  # in correlation, or a kind of link is not worth serving
 _MAX_ENTRIES = 2_000_000
 
@@ -43,9 +44,17 @@ def fit_exponents(
     kinds = list(candidates)
     start = np.tile(_START, (len(kinds), 1))
     start[:, 0] = np.log(np.sqrt(scores.variance.mean()) + 1e-9) + 2
-    exponents = objective.best(start, np.ones(len(kinds), np.float32))
     kept = np.ones(len(kinds), np.float32)
+    exponents = objective.best(start, kept)
     full = objective.loss(exponents, kept)
+    # A kind that the others outgrew has no gradient left, however good it is: offer it a jump.
+    for index in range(len(kinds)):
+        jumps = np.tile(exponents, (len(_JUMPS), 1, 1))
+        jumps[:, index, 0] += _JUMPS
+        jumped = min(jumps, key=lambda each: objective.loss(each, kept))
+        if objective.loss(jumped, kept) < full - _MIN_GAIN:
+            exponents = objective.best(jumped, kept)
+            full = objective.loss(exponents, kept)
     for index in reversed(range(len(kinds))):
         kept[index] = 0
         kept[index] = objective.loss(exponents, kept) > full + _MIN_GAIN

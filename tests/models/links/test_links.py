@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from implicitce import ImplicitCE
+from implicitce.interactions.synthetic import generate
 from implicitce.models.history import History
 from implicitce.models.shortlist import shortlist
 
@@ -35,7 +36,7 @@ def test_links_hold_what_embeddings_cannot(accessories):
 
 
 def test_shared_ids_link_to_themselves_even_outside_the_auxiliary_vocabulary():
-    auxiliary = table([user, f"town-{user % 9}"] for user in range(900))
+    auxiliary = table([str(user), f"town-{user % 9}"] for user in range(900))
     target = table([user, (user + 1) % 900] for user in range(900))
     model = ImplicitCE(dimensions=4, units=8, epochs=2).fit(auxiliary, target)
     assert list(model.recommend(table([[7], [500]]), 1).item_id) == ["7", "500"]
@@ -62,3 +63,15 @@ def test_the_shortlist_has_each_item_once_with_all_its_gains():
     )
     kept = [sorted(pair for pair in zip(*row, strict=True) if pair[0] >= 0) for row in rows]
     assert kept == [[(2, 0.5), (5, 0), (7, 3)], [(1, 0)]]
+
+
+def test_a_kind_of_link_is_not_starved_by_the_others():
+    data = generate(users=600, auxiliary_items=48, target_items=48, items_per_user=4)
+    visits, follows = (side.to_table().to_pandas() for side in (data.auxiliary, data.target))
+    users = data.auxiliary.users
+    shops = pd.DataFrame({"user_id": users, "item_id": users + "-shop", "weight": 1.0})
+    model = ImplicitCE(dimensions=4, units=4, epochs=3).fit(
+        pd.concat([visits, shops]),
+        pd.concat([follows, visits[::3], shops, shops.assign(user_id=users[::-1])]),
+    )
+    assert "repeat" in model.training.link_exponents
