@@ -12,11 +12,18 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 if TYPE_CHECKING:
     from implicitce.interactions.errors import InputError
     from implicitce.models.implicitce import ImplicitCE
+    from implicitce.models.like2vec.model import Like2Vec
+    from implicitce.models.transformer import HistoryEmbedder
 
-__all__ = ["ImplicitCE", "InputError"]
+__all__ = ["HistoryEmbedder", "ImplicitCE", "InputError", "Like2Vec"]
 
 # Loaded on first use, so that `implicitce --help` does not wait for Keras.
-_HOMES = {"ImplicitCE": "models.implicitce", "InputError": "interactions.errors"}
+_HOMES = {
+    "HistoryEmbedder": "models.transformer",
+    "ImplicitCE": "models.implicitce",
+    "InputError": "interactions.errors",
+    "Like2Vec": "models.like2vec.model",
+}
 
 
 def __getattr__(name: str) -> Any:

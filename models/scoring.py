@@ -1,8 +1,7 @@
-"""From a history to an embedding and ranked items: what Python calls and what export traces."""
+"""ImplicitCE's embeddings and scores: what Python calls and what export traces."""
 
 import copy
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping
 
 import keras
 from keras import ops
@@ -10,30 +9,17 @@ from keras import ops
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.history import History, weigh
 from implicitce.models.links.boosts import boosts
+from implicitce.models.ranking import Ranker, Search
 from implicitce.models.settings import ModelSettings
 from implicitce.models.shortlist import shortlist
 from implicitce.models.similarity import Similarity
-from implicitce.models.tensors import Tensor, gather, gather_rows
+from implicitce.models.tensors import Tensor, gather
 
-# (queries, k) -> catalogue positions of about k high inner products, -1 where there are no more
-Search: TypeAlias = Callable[[Tensor, Tensor], Tensor]
-
-_NOT_FOUND = -1e30
 _LINK_ARRAYS = ("link_", "repeat_")
 
 
-class Ranking(NamedTuple):
-    items: Tensor  # int32 [B, k], best first; -1 where a search found too few
-    scores: Tensor
-    embedding: Tensor
-    known_items: Tensor
-
-
-class Scorer:
-    """A trained model: score = similarity of the embeddings + boosts from direct links.
-
-    A user with no known item is scored by each item's share of users.
-    """
+class Scorer(Ranker):
+    """A trained model: score = similarity of the embeddings + boosts from direct links."""
 
     def __init__(
         self,
@@ -43,20 +29,12 @@ class Scorer:
         item_ids: Ids,
         arrays: Mapping[str, Array],
     ) -> None:
+        super().__init__(input_ids, item_ids, arrays)
         self.settings, self.network, self.similarity = settings, network, Similarity(settings)
-        self.input_ids, self.item_ids = input_ids, item_ids
-        self.arrays = {
-            name: keras.Variable(array, dtype=str(array.dtype), trainable=False, name=name)
-            for name, array in arrays.items()
-        }
 
     @property
     def weights(self) -> list[keras.Variable]:
-        return [*self.arrays.values(), *self.network.weights]
-
-    @property
-    def item_vectors(self) -> keras.Variable:
-        return self.arrays["item_vectors"]
+        return [*super().weights, *self.network.weights]
 
     @property
     def has_links(self) -> bool:
@@ -66,9 +44,6 @@ class Scorer:
         scorer = copy.copy(self)
         scorer.arrays = {n: a for n, a in self.arrays.items() if not n.startswith(_LINK_ARRAYS)}
         return scorer
-
-    def known_items(self, history: History) -> Tensor:
-        return ops.sum(ops.cast(history.counts > 0, "int32"), axis=1)
 
     def embed(self, history: History) -> Tensor:
         # Only real entries are gathered, so one long history does not widen the whole batch.
@@ -87,41 +62,17 @@ class Scorer:
         """Vectors whose inner products with `item_vectors` order the catalogue by similarity."""
         return self.similarity.queries(embedding)
 
-    def scores(self, history: History) -> Tensor:
-        return self._all_scores(history, self.embed(history), self.known_items(history))
+    def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
+        scores = self.similarity.of_all(embedding, self.item_vectors)
+        if self.has_links:
+            scores += self._spread(*boosts(self.arrays, history, known))
+        return scores
 
-    def rank(self, history: History, k: Tensor, search: Search | None = None) -> Ranking:
-        """The best `k` items (1 to the catalogue's size): of all, or of those found or linked."""
-        embedding, known = self.embed(history), self.known_items(history)
-        if search is None:
-            scores, items = ops.top_k(self._all_scores(history, embedding, known), k)
-            return Ranking(items, scores, embedding, known)
-
-        items, gains = search(self.queries(embedding), k), 0.0
+    def _score_found(
+        self, history: History, embedding: Tensor, known: Tensor, wanted: Tensor, search: Search
+    ) -> tuple[Tensor, Tensor]:
+        items, gains = search(self.queries(embedding), wanted), 0.0
         if self.has_links:
             items, gains = shortlist(items, *boosts(self.arrays, history, known))
         vectors = gather(self.item_vectors, ops.maximum(items, 0))
-        scores = self.similarity.of_each(embedding, vectors) + gains
-        room = [[0, 0], [0, k]]
-        scores = ops.pad(
-            ops.where(items >= 0, scores, _NOT_FOUND), room, constant_values=_NOT_FOUND
-        )
-        scores, places = ops.top_k(scores, k)
-        items = gather_rows(ops.pad(items, room, constant_values=-1), places)
-
-        popular = gather(self.arrays["most_popular"], ops.arange(k, dtype="int32"))
-        is_known = ops.expand_dims(known, 1) > 0
-        scores = ops.where(is_known, scores, gather(self.arrays["popularity"], popular))
-        return Ranking(ops.where(is_known, items, popular), scores, embedding, known)
-
-    def _all_scores(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
-        scores = self.similarity.of_all(embedding, self.item_vectors)
-        if self.has_links:
-            items, gains = boosts(self.arrays, history, known)
-            users, size = ops.shape(scores)[0], len(self.item_ids)
-            cells = items + ops.expand_dims(ops.arange(users, dtype="int32") * size, 1)
-            added = ops.segment_sum(
-                ops.reshape(gains, [-1]), ops.reshape(cells, [-1]), users * size
-            )
-            scores += ops.reshape(added, (users, size))
-        return ops.where(ops.expand_dims(known, 1) > 0, scores, self.arrays["popularity"])
+        return items, self.similarity.of_each(embedding, vectors) + gains

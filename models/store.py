@@ -3,9 +3,11 @@
 import os
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 
 import numpy as np
 import pyarrow as pa
@@ -22,26 +24,37 @@ FORMAT_VERSION = 1
 WEIGHTS_FOLDER = "assets.extra/implicitce"  # within a SavedModel version
 _MANIFEST = "model.json"
 
+Kind: TypeAlias = Literal["ImplicitCE", "Like2Vec"]
+
 
 class _Format(BaseModel):
     format_version: int = FORMAT_VERSION
 
 
-class Manifest(_Format):
-    settings: ModelSettings
+class Header(_Format):
+    """What every manifest says. Each kind of model extends it, with its own default `kind`."""
+
+    kind: Kind = "ImplicitCE"
     embedding_space: str
+
+
+class Manifest(Header):
+    settings: ModelSettings
     training: TrainingLog
 
 
+AnyManifest = TypeVar("AnyManifest", bound=Header)
+
+
 @dataclass(frozen=True)
-class StoredModel:
-    manifest: Manifest
+class StoredModel(Generic[AnyManifest]):
+    manifest: AnyManifest
     input_ids: Ids
     catalogue: Vocabulary
     arrays: Mapping[str, Array]
 
 
-def write(model: StoredModel, folder: str | os.PathLike[str]) -> None:
+def write(model: StoredModel[AnyManifest], folder: str | os.PathLike[str]) -> None:
     """The folder appears whole or not at all, and nothing that exists is written over."""
     folder = Path(folder)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
@@ -59,22 +72,43 @@ def write(model: StoredModel, folder: str | os.PathLike[str]) -> None:
         draft.rename(folder)
 
 
-def read(path: str | os.PathLike[str]) -> StoredModel:
+def read_header(path: str | os.PathLike[str]) -> Header:
+    """Which model this is, without reading its weights."""
     folder = find_weights(path)
-    try:
+    with _loading(folder):
         text = (folder / _MANIFEST).read_bytes()
         version = _Format.model_validate_json(text).format_version
         if version > FORMAT_VERSION:
             raise ValueError(f"it has format {version}, which needs a newer implicitce")
+        return Header.model_validate_json(text)
+
+
+@overload
+def read(path: str | os.PathLike[str]) -> StoredModel[Manifest]: ...
+@overload
+def read(path: str | os.PathLike[str], form: type[AnyManifest]) -> StoredModel[AnyManifest]: ...
+def read(path: str | os.PathLike[str], form: type[Header] = Manifest) -> StoredModel[Any]:
+    """`form` is the manifest's class; a model of another kind is refused."""
+    folder = find_weights(path)
+    found, expected = read_header(folder).kind, form.model_fields["kind"].default
+    if found != expected:
+        raise InputError(f"{path}: the model is {found}, where {expected} is needed")
+    with _loading(folder):
         inputs = pyarrow.parquet.read_table(folder / "inputs.parquet").to_pandas()
         items = pyarrow.parquet.read_table(folder / "items.parquet").to_pandas()
         with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
             return StoredModel(
-                Manifest.model_validate_json(text),
+                form.model_validate_json((folder / _MANIFEST).read_bytes()),
                 inputs["id"].to_numpy(),
                 Vocabulary(items["id"].to_numpy(), items["users"].to_numpy()),
                 dict(arrays),
             )
+
+
+@contextmanager
+def _loading(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: cannot load the model: {error}") from error
 
