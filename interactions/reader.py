@@ -21,6 +21,7 @@ from implicitce.interactions.matrix import Interactions
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table | Interactions
 Locate: TypeAlias = Callable[[int], str]
+CheckColumns: TypeAlias = Callable[[list[str], str], None]  # the names, and where they stand
 
 MAX_WEIGHT = 1e15  # squares and sums of weights must stay finite in float32
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -30,18 +31,15 @@ def read_interactions(source: Source) -> Interactions:
     """Read `user_id,item_id[,weight]` from CSV (plain or gzipped), Parquet or a table in memory."""
     if isinstance(source, Interactions):
         return source
-    table, name, locate = _read_table(source)
-    _check_columns(table.column_names, name)
-    if not table.num_rows:
-        raise InputError(f"{name}: has a header but no rows")
+    table, name, locate = read_table(source, _check_columns)
     return Interactions.from_rows(
-        _ids(table, "user_id", name, locate),
-        _ids(table, "item_id", name, locate),
+        id_column(table, "user_id", name, locate),
+        id_column(table, "item_id", name, locate),
         _weights(table, name, locate),
     )
 
 
-def _read_table(source: Source) -> tuple[pa.Table, str, Locate]:
+def read_table(source: Source, check_columns: CheckColumns) -> tuple[pa.Table, str, Locate]:
     """The table with tidied column names, what to call it, and how to point at one of its rows."""
     in_memory = isinstance(source, pd.DataFrame | pa.Table)
     name = "the table" if in_memory else str(source)
@@ -56,7 +54,7 @@ def _read_table(source: Source) -> tuple[pa.Table, str, Locate]:
         elif not Path(name).stat().st_size:
             raise InputError(f"{name}: the file is empty")
         else:
-            table = _read_csv(name) if is_csv else pyarrow.parquet.read_table(name)
+            table = _read_csv(name, check_columns) if is_csv else pyarrow.parquet.read_table(name)
     except (pa.ArrowException, OSError, EOFError, csv.Error) as error:
         raise InputError(f"{name}: cannot be read: {error}") from error
 
@@ -66,12 +64,15 @@ def _read_table(source: Source) -> tuple[pa.Table, str, Locate]:
         return f"{name}, row {row + 1}"
 
     tidy = [column.strip().lower() for column in table.column_names]
+    check_columns(tidy, name)
+    if not table.num_rows:
+        raise InputError(f"{name}: has a header but no rows")
     return table.rename_columns(tidy), name, locate
 
 
-def _read_csv(path: str) -> pa.Table:
+def _read_csv(path: str, check_columns: CheckColumns) -> pa.Table:
     line, header = next(_records(path), (1, []))
-    _check_columns([column.strip().lower() for column in header], f"{path}, line {line}")
+    check_columns([column.strip().lower() for column in header], f"{path}, line {line}")
     try:
         table = pyarrow.csv.read_csv(
             path,
@@ -108,8 +109,12 @@ def _records(path: str) -> Iterator[tuple[int, list[str]]]:
             line = reader.line_num + 1
 
 
+def found_columns(columns: list[str]) -> str:
+    return f"found {', '.join(repr(column[:40]) for column in columns[:10]) or 'none'}"
+
+
 def _check_columns(columns: list[str], where: str) -> None:
-    found = f"found {', '.join(repr(column[:40]) for column in columns[:10]) or 'none'}"
+    found = found_columns(columns)
     for column in ("user_id", "item_id", "weight"):
         if columns.count(column) > 1:
             raise InputError(f"{where}: more than one {column} column")
@@ -125,13 +130,17 @@ def _check_columns(columns: list[str], where: str) -> None:
         )
 
 
-def _ids(table: pa.Table, column: str, name: str, locate: Locate) -> pa.ChunkedArray:
+def text_column(table: pa.Table, column: str, name: str) -> pa.ChunkedArray:
     ids = table[column]
     if pa.types.is_dictionary(ids.type):
         ids = ids.cast(ids.type.value_type)
     if not (pa.types.is_integer(ids.type) or ids.type in (pa.string(), pa.large_string())):
         raise InputError(f"{name}: {column} holds {ids.type}; ids must be text or integers")
-    ids = ids.cast(pa.large_string())
+    return ids.cast(pa.large_string())
+
+
+def id_column(table: pa.Table, column: str, name: str, locate: Locate) -> pa.ChunkedArray:
+    ids = text_column(table, column, name)
     blank = pc.fill_null(pc.equal(pc.binary_length(ids), 0), True)
     if pc.any(blank).as_py():
         raise InputError(f"{locate(pc.index(blank, True).as_py())}: {column} is empty")

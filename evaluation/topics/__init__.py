@@ -1,0 +1,1 @@
+"""How well embeddings predict users' topics."""

@@ -1,0 +1,78 @@
+"""Which users have which topics."""
+
+import os
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from implicitce.interactions.arrays import Array, Ids, Sparse
+from implicitce.interactions.errors import InputError
+from implicitce.interactions.matrix import Interactions
+from implicitce.interactions.reader import found_columns, id_column, read_table, text_column
+
+_COLUMNS = ("user_id", "topic")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`matrix[u, t]` is true if `users[u]` has `topics[t]`. A listed user may have none."""
+
+    users: Ids
+    topics: Ids
+    matrix: Sparse
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    @property
+    def positives(self) -> Array:
+        """How many users have each topic."""
+        return np.asarray(self.matrix.getnnz(axis=0))
+
+    def lists(self, users: Ids) -> Array:
+        """Which of these users have labels."""
+        return np.asarray(pd.Index(users, dtype=object).isin(self.users))
+
+    def for_users(self, users: Ids) -> "Labels":
+        """Exactly these users, in this order. An absent user is unknown, not a negative."""
+        rows = pd.Index(self.users, dtype=object).get_indexer(users)
+        if (rows < 0).any():
+            raise InputError(f"user {users[rows.argmin()]!r} is not in the labels")
+        return Labels(users, self.topics, self.matrix[rows])
+
+    def learnable(self, min_positives: int) -> "Labels":
+        """Only the topics that at least this many users have, and as many lack."""
+        kept = np.minimum(self.positives, len(self) - self.positives) >= min_positives
+        return Labels(self.users, self.topics[kept], self.matrix[:, kept])
+
+
+LabelSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table | Labels
+
+
+def read_labels(source: LabelSource) -> Labels:
+    """Read `user_id,topic`, a row for each topic of a user. An empty topic only lists the user."""
+    if isinstance(source, Labels):
+        return source
+    table, name, locate = read_table(source, _check_columns)
+    users = id_column(table, "user_id", name, locate)
+    if table["topic"].null_count == table.num_rows:
+        raise InputError(f"{name}: every topic is empty")
+    topics = pc.utf8_trim_whitespace(pc.fill_null(text_column(table, "topic", name), ""))
+    pairs = Interactions.from_rows(users, topics, np.ones(table.num_rows))
+    named = pairs.items != ""
+    if not named.any():
+        raise InputError(f"{name}: every topic is empty")
+    return Labels(pairs.users, pairs.items[named], pairs.weights[:, named].astype(bool))
+
+
+def _check_columns(columns: list[str], where: str) -> None:
+    # A further column could say "no" or 0, and its rows would be taken for positives.
+    if sorted(filter(None, columns)) != sorted(_COLUMNS):
+        raise InputError(
+            f"{where}: labels need exactly the comma-separated UTF-8 header user_id,topic "
+            f"({found_columns(columns)}), and a row for each topic that a user has"
+        )
