@@ -1,24 +1,29 @@
 """Like2Vec's embeddings and scores: what Python calls and what export traces."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from keras import ops
 
-from implicitce.interactions.arrays import Array
+from implicitce.interactions.arrays import Array, Sparse
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.history import History
 from implicitce.models.like2vec.settings import Like2VecSettings
-from implicitce.models.linalg import unit_rows
+from implicitce.models.like2vec.weights import weigh, weigh_matrix
+from implicitce.models.linalg import product, row_sums, scale_rows, unit_rows
 from implicitce.models.ranking import BARRED, Ranker, Search
 from implicitce.models.tensors import Tensor, gather, gather_rows, unit
 
 _CELLS = 2**23  # numbers that one step over the histories holds: 32 MB
 _PIECE = 32  # entries of a history that share one copy of their user's candidates
+_TIE = 1e-12  # times popularity: orders the items of which a history says nothing
 
 
 class Like2VecScorer(Ranker):
     """score(j) = popularity(j)^b * mean over the history's items i of max(cos(i, j), 0)^p.
+
+    The mean and the popularity count each row by `weigh`. In a directed model, the cosine is
+    between i as the earlier item and j as the later. `regression.py` has the other formula.
 
     Items of the history itself score `BARRED`. An item's vector in the index is its direction
     times popularity^(b/p), so one term of the mean is an inner product to the power p. A search
@@ -28,36 +33,65 @@ class Like2VecScorer(Ranker):
     search_keeps_order = False
 
     def __init__(
-        self, settings: Like2VecSettings, catalogue: Vocabulary, vectors: Array, users: int
+        self,
+        settings: Like2VecSettings,
+        catalogue: Vocabulary,
+        vectors: Array,
+        users: int,
+        fitted: Mapping[str, Array] | None = None,
     ) -> None:
-        """`vectors` has a row for each item of the catalogue, which was counted on `users`."""
-        directions = unit_rows(np.array(vectors, np.float32))
-        counts, power = catalogue.user_counts, settings.cosine_power
-        lengths = (counts / counts.max(initial=1)) ** (settings.popularity_power / power)
+        """`vectors` has a row for each item of the catalogue, which was counted on `users`.
+
+        `fitted` may hold `demand` (weighted popularity) and `later` (a directed model's vectors).
+        """
+        directions, counts = unit_rows(np.array(vectors, np.float32)), catalogue.user_counts
+        self.settings = settings
         arrays = {
             "directions": directions,
-            "item_vectors": directions * lengths[:, None].astype(np.float32),
+            **self._item_arrays(directions, {"demand": counts, **(fitted or {})}),
             "popularity": (counts / users).astype(np.float32),
             "most_popular": np.argsort(-counts, kind="stable").astype(np.int32),
         }
         super().__init__(catalogue.ids, catalogue.ids, arrays)
-        self.settings = settings
+
+    def _item_arrays(self, directions: Array, fitted: Mapping[str, Array]) -> dict[str, Array]:
+        power = self.settings.popularity_power / self.settings.cosine_power
+        lengths = (fitted["demand"] / max(fitted["demand"].max(), 1e-30)) ** power
+        targets = unit_rows(fitted["later"]) if "later" in fitted else directions
+        return {"item_vectors": targets * lengths[:, None].astype(np.float32)}
+
+    def matrix_scores(self, counts: Sparse) -> Array:
+        """`scores` for many users at once, which pays for an item once however many hold it."""
+        weights = weigh_matrix(counts, self.settings.weight_power)
+        weights = scale_rows(weights, 1 / np.maximum(row_sums(weights, weights.data), 1e-30))
+        popularity = np.asarray(self.arrays["popularity"])
+        scores = self._matrix_scores(weights) + _TIE * popularity
+        scores[counts.getnnz(axis=1) == 0] = popularity
+        scores[counts.nonzero()] = BARRED
+        return np.asarray(scores)
+
+    def _matrix_scores(self, weights: Sparse) -> Array:
+        scores, held = np.zeros(weights.shape, np.float32), np.unique(weights.indices)
+        step = max(4 * _CELLS // weights.shape[1], 1)
+        for items in (held[start : start + step] for start in range(0, len(held), step)):
+            inner = self._inner_with_all(gather(self.arrays["directions"], items))
+            scores += product(weights[:, items], np.asarray(self._power(ops.relu(inner))))
+        return scores
+
+    def _inner_with_all(self, vectors: Tensor) -> Tensor:
+        return ops.einsum("pd,nd->pn", vectors, self.item_vectors)
 
     def embed(self, history: History) -> Tensor:
         """The mean direction of the history, at unit length; zero for an empty one."""
         users, pieces = _cut(history, 1)
         rows = gather(self.arrays["directions"], pieces.items[:, 0]) * self._weigh(pieces.counts)
-        return unit(ops.segment_sum(rows, users, ops.shape(history.items)[0]))
+        return unit(ops.segment_sum(rows, users, ops.shape(history.items)[0] + 1)[:-1])
 
     def _weigh(self, counts: Tensor) -> Tensor:
-        return ops.cast(counts > 0, "float32")
+        return weigh(counts, self.settings.weight_power)
 
     def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
-        def inner(_: Tensor, directions: Tensor) -> Tensor:
-            return ops.expand_dims(ops.einsum("pd,nd->pn", directions[:, 0], self.item_vectors), 1)
-
-        size = len(self.item_ids)
-        scores = self._mean_power(history, 1, inner, size, size)
+        scores = self._match_all(history, embedding) + _TIE * self.arrays["popularity"]
         is_own = self._spread(history.items, ops.cast(history.counts > 0, "float32")) > 0
         return ops.where(is_own, BARRED, scores)
 
@@ -65,16 +99,30 @@ class Like2VecScorer(Ranker):
         self, history: History, embedding: Tensor, known: Tensor, wanted: Tensor, search: Search
     ) -> tuple[Tensor, Tensor]:
         # Own items would crowd out the others: room is made for them, and for as many again.
-        items = search(embedding, ops.minimum(wanted + 2 * known, len(self.item_ids)))
-        rows, width = ops.maximum(items, 0), ops.shape(items)[1]
+        room = ops.minimum(wanted + 2 * known, len(self.item_ids))
+        items = search(self._queries(embedding), room)
+        rows = ops.maximum(items, 0)
+        ties = _TIE * gather(self.arrays["popularity"], rows)
+        scores = self._match_rows(history, embedding, rows) + ties
+        return ops.where(_is_in(items, history), -1, items), scores
 
+    def _queries(self, embedding: Tensor) -> Tensor:
+        return embedding
+
+    def _match_all(self, history: History, embedding: Tensor) -> Tensor:
+        def inner(_: Tensor, directions: Tensor) -> Tensor:
+            return ops.expand_dims(self._inner_with_all(directions[:, 0]), 1)
+
+        return self._mean_power(history, 1, inner, len(self.item_ids), len(self.item_ids))
+
+    def _match_rows(self, history: History, embedding: Tensor, rows: Tensor) -> Tensor:
         def inner(users: Tensor, directions: Tensor) -> Tensor:
-            vectors = gather(self.item_vectors, gather(rows, users))
+            vectors = gather(self.item_vectors, gather(_with_empty_row(rows), users))
             return ops.einsum("pld,pnd->pln", directions, vectors)
 
+        width = ops.shape(rows)[1]
         cells = width * (_PIECE + self.item_vectors.shape[1])
-        scores = self._mean_power(history, _PIECE, inner, width, cells)
-        return ops.where(_is_in(items, history), -1, items), scores
+        return self._mean_power(history, _PIECE, inner, width, cells)
 
     def _mean_power(
         self,
@@ -90,8 +138,8 @@ class Like2VecScorer(Ranker):
         [P, piece, width], for which it needs `piece_cells` numbers a piece.
         """
         users, pieces = _cut(history, piece)
-        user_count, count = ops.shape(history.items)[0], ops.shape(users)[0]
-        totals = ops.sum(self._weigh(history.counts), axis=1, keepdims=True)
+        user_count, count = ops.shape(history.items)[0] + 1, ops.shape(users)[0]
+        totals = _with_empty_row(ops.sum(self._weigh(history.counts), axis=1, keepdims=True))
         weights = self._weigh(pieces.counts) / ops.maximum(gather(totals, users), 1e-30)
         steps = -(-count // ops.maximum(_CELLS // piece_cells, 1))
         places = ops.arange(-(-count // steps), dtype="int32")
@@ -105,30 +153,35 @@ class Like2VecScorer(Ranker):
             terms = ops.sum(terms * ops.expand_dims(gather(weights, chosen), 2), axis=1)
             return sums + ops.reshape(ops.segment_sum(terms, owners, user_count), ops.shape(sums))
 
-        return ops.fori_loop(0, steps, add, ops.zeros((user_count, width), "float32"))
+        return ops.fori_loop(0, steps, add, ops.zeros((user_count, width), "float32"))[:-1]
 
     def _power(self, values: Tensor) -> Tensor:
         power = self.settings.cosine_power
-        return ops.square(values) if power == 2 else ops.power(values, power)  # far quicker
+        if power in (1, 2, 4):  # far quicker
+            return values if power == 1 else ops.square(values if power == 2 else values * values)
+        return ops.power(values, power)
 
 
 def _cut(history: History, length: int) -> tuple[Tensor, History]:
     """The histories in pieces of `length` that are not all padding, with each piece's user.
 
-    One empty piece comes last, so that there is always one.
+    An empty piece of one further user comes last, so that even an empty batch has one.
     """
     user_count, width = ops.shape(history.items)
     per_user = -(-width // length)
 
     def pieces(rows: Tensor) -> Tensor:
         rows = ops.pad(rows, [[0, 0], [0, per_user * length - width]])
-        return ops.pad(ops.reshape(rows, (-1, length)), [[0, 1], [0, 0]])
+        return _with_empty_row(ops.reshape(rows, (-1, length)))
 
     items, counts = pieces(history.items), pieces(history.counts)
     kept = ops.cast(ops.nonzero(ops.max(counts, axis=1))[0], "int32")
-    users = ops.pad(kept // per_user, [[0, 1]])
     kept = ops.pad(kept, [[0, 1]], constant_values=user_count * per_user)
-    return users, History(gather(items, kept), gather(counts, kept))
+    return kept // per_user, History(gather(items, kept), gather(counts, kept))
+
+
+def _with_empty_row(rows: Tensor) -> Tensor:
+    return ops.pad(rows, [[0, 1], [0, 0]])
 
 
 def _is_in(items: Tensor, history: History) -> Tensor:

@@ -1,0 +1,52 @@
+"""Questions about the items' directions alone, with no regard to popularity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from implicitce.interactions.arrays import Array
+from implicitce.interactions.errors import InputError
+from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models.linalg import unit_rows
+
+Items: TypeAlias = str | int | Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class ItemSpace:
+    catalogue: Vocabulary
+    directions: Array  # unit rows; zeros for an item without an edge
+
+    def positions(self, items: Items) -> Array:
+        ids = np.array([str(item) for item in np.atleast_1d(np.array(items, object))], object)
+        positions = self.catalogue.positions(ids)
+        for item, position in zip(ids, positions, strict=True):
+            if position < 0:
+                raise InputError(f"unknown item {item!r}: it is absent, or has too few users")
+            if not self.directions[position].any():
+                raise InputError(f"item {item!r} has no edge in the graph, and so no direction")
+        return positions
+
+    def cosines(self, toward: Sequence[Items], away: Sequence[Items] = ()) -> Array:
+        """Of every item with a direction: the means of the sets `toward`, less those `away`."""
+        sets = [(sign, self.positions(s)) for sign, ss in ((1, toward), (-1, away)) for s in ss]
+        means = [sign * self.directions[rows].mean(axis=0) for sign, rows in sets if len(rows)]
+        if not means:
+            raise InputError("name at least one item")
+        return np.asarray(self.directions @ unit_rows(np.sum(means, axis=0, keepdims=True))[0])
+
+    def nearest(self, toward: Sequence[Items], away: Sequence[Items], k: int) -> pd.DataFrame:
+        """`rank,item_id,cosine`, without the items that were named."""
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}")
+        cosines, allowed = self.cosines(toward, away), self.directions.any(axis=1)
+        for named in (*toward, *away):
+            allowed[self.positions(named)] = False
+        best = np.flatnonzero(allowed)[np.argsort(-cosines[allowed], kind="stable")[:k]]
+        ranks = np.arange(1, len(best) + 1)
+        return pd.DataFrame(
+            {"rank": ranks, "item_id": self.catalogue.ids[best], "cosine": cosines[best]}
+        )
