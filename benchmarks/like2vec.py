@@ -1,0 +1,127 @@
+"""Like2Vec's quality and speed.
+
+Run: python benchmarks/like2vec.py quality ml-1m.inter [--splits 5] [--plot FILE]
+     python benchmarks/like2vec.py next FILE
+     python benchmarks/like2vec.py speed [FILE]      without a file: 10 million synthetic rows
+
+A file is in the product's format, or RecBole's tab-separated `.inter`. A missed bar exits with 1.
+"""
+
+import argparse
+import csv
+import resource
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from implicitce import Like2Vec
+from implicitce.evaluation.like2vec.evaluate import evaluate
+from implicitce.evaluation.like2vec.next_item import evaluate_next_item
+from implicitce.evaluation.like2vec.plots import plot
+from implicitce.evaluation.like2vec.settings import HoldOutSettings
+from implicitce.evaluation.like2vec.split import split_events
+from implicitce.interactions.events import Events, read_events
+from implicitce.interactions.synthetic import generate
+from implicitce.models.like2vec.settings import Like2VecSettings
+
+
+def read(path: Path) -> Events:
+    if path.suffix != ".inter":
+        return read_events(path)
+    names = ["user_id", "item_id", "weight", "timestamp"]
+    return read_events(pd.read_csv(path, sep="\t", header=0, names=names, quoting=csv.QUOTE_NONE))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{c:.3f}" if isinstance(c, float) else str(c) for c in cells), "|")
+
+
+def quality(path: Path, count: int, picture: Path | None) -> dict[str, bool]:
+    events, splits = read(path), []
+    for fold in range(count):
+        hold_out = HoldOutSettings(fold=fold)
+        splits.append(evaluate(split_events(events, hold_out), Like2VecSettings(), hold_out))
+        print(f"Split {fold}: {splits[-1].cases} cases; validation chose {splits[-1].chosen}")
+        for method in splits[-1].methods:
+            print(f"  {method.name}: {method.recall[0]:.3f} {method.choice}", flush=True)
+    if picture:
+        plot(splits).savefig(picture, dpi=90)
+
+    row("Method", "Recall@1", "Range over splits", "Recall@10", "Recall@20")
+    first = {}
+    for name in (method.name for method in splits[0].methods):
+        recall = np.array([split.method(name).recall for split in splits])
+        first[name], spread = (
+            recall[:, 0].mean(),
+            f"{min(recall[:, 0]):.3f}-{max(recall[:, 0]):.3f}",
+        )
+        row(name, first[name], spread, recall[:, 9].mean(), recall[:, 19].mean())
+    bars = {}
+    for name in ("Like2Vec, cosine", "Like2Vec, regression"):
+        bars[f"{name}: twice normalised LLR"] = first[name] >= 2 * first["LLR, normalised"]
+        bars[f"{name}: above tuned LLR"] = first[name] > first["LLR, tuned"]
+    chosen = np.mean([split.method(split.chosen).recall[0] for split in splits])
+    bars["validation's choice: above PureSVD"] = chosen > first["PureSVD"]
+
+    for errors in zip(*(split.rating_errors for split in splits), strict=True):
+        rmse, (name, weighted) = (
+            np.mean([e.rmse[e.k] for e in errors]),
+            (errors[0].name, errors[0].weighted),
+        )
+        row(name, "weighted" if weighted else "naive", rmse, [error.k for error in errors])
+        if name == "Like2Vec, items" and weighted:
+            bars["RMSE at most 0.90"] = rmse <= 0.90
+    return bars
+
+
+def next_item(path: Path) -> dict[str, bool]:
+    result = evaluate_next_item(read(path), Like2VecSettings(), HoldOutSettings(max_cases=6000))
+    row(f"{result.cases} cases", "Recall@1", "Recall@10", "95% interval", "Choice")
+    for method in result.methods:
+        ten = method.at[9]
+        row(method.name, method.recall[0], ten.mean, f"{ten.low:.3f}-{ten.high:.3f}", method.choice)
+    return {}
+
+
+def speed(path: Path | None) -> dict[str, bool]:
+    """With the dearer scoring. A first run after installing also compiles the kernels."""
+    if path:
+        events = read(path)
+    else:
+        events = read_events(generate(160_000, 100_000, 100_000, items_per_user=64).target)
+    started = time.perf_counter()
+    model = Like2Vec(scoring="regression").fit(events)
+    seconds = time.perf_counter() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"{len(events):,} rows, {len(model.catalogue):,} items: {seconds:.1f} s, {peak:.2f} GB")
+    limit = 20 if path else 300
+    return {f"under {limit} s": seconds < limit, "under 4 GB": peak < 4}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("mode", choices=["quality", "next", "speed"])
+    parser.add_argument("path", type=Path, nargs="?")
+    parser.add_argument("--splits", type=int, choices=range(1, 6), default=5)
+    parser.add_argument("--plot", type=Path)
+    arguments = parser.parse_args()
+    if arguments.mode == "speed":
+        bars = speed(arguments.path)
+    elif not arguments.path:
+        parser.error(f"{arguments.mode} needs a file")
+    elif arguments.mode == "next":
+        bars = next_item(arguments.path)
+    else:
+        bars = quality(arguments.path, arguments.splits, arguments.plot)
+    for bar, met in bars.items():
+        print("met   " if met else "MISSED", bar)
+    sys.exit(not all(bars.values()))
+
+
+if __name__ == "__main__":
+    main()
