@@ -37,6 +37,11 @@ class ValidationScores:
         lengths = np.linalg.norm(self._embedding, axis=1, keepdims=True)  # all that it needs
         return np.asarray(self._similarity.from_inner(inner[:, None], lengths[users]))[:, 0]
 
+    def of_all(self, users: Array) -> Array:
+        """These users x the whole catalogue."""
+        vectors = self._similarity.item_vectors(self._rows)
+        return np.array(self._similarity.of_all(self._embedding[users], vectors))
+
     def correlation(self) -> float:
         parts = (self.own_score, self.own_total, self.mean, self.variance)
         loss = losses.catalogue_correlation(*(part.astype(np.float32) for part in parts))

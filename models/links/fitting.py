@@ -8,24 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 from keras import ops
-from scipy import optimize
+from scipy import optimize, sparse
 
-from implicitce.interactions.arrays import Array
+from implicitce.interactions.arrays import Array, Sparse
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.matrix import Interactions
 from implicitce.models import losses
 from implicitce.models.backend import compiled, differentiate
 from implicitce.models.links.boosts import history_evidence
 from implicitce.models.links.candidates import REPEAT, Candidates
+from implicitce.models.links.scaling import best_log_scale
 from implicitce.models.tensors import Tensor
 from implicitce.models.validation import ValidationScores
 
 # The five of `Candidates.evidence`, then the two of `history_evidence`.
 _START = np.array([0, 1, 0, -0.5, 0, 0.5, -0.5], np.float32)
 _BOUNDS = [(-30, 30)] + [(-4, 4)] * 6
-_JUMPS = (2, 4, 6, 8, 10, 12)
+_JUMPS = range(2, 22, 2)
 _PRIOR = 0.02  # pulls toward the starting exponents; the more users, the less it matters
 _MIN_GAIN = 0.001  # in correlation, or a kind of link is not worth serving
+_MAX_BOOST = 1e4  # penalised past this, or the fit would climb to the clamp and lean on it
+_NO_OVERFLOW = 30.0
 _MAX_ENTRIES = 2_000_000
 
 
@@ -47,10 +50,11 @@ def fit_exponents(
     kept = np.ones(len(kinds), np.float32)
     exponents = objective.best(start, kept)
     full = objective.loss(exponents, kept)
-    # A kind that the others outgrew has no gradient left, however good it is: offer it a jump.
-    for index in range(len(kinds)):
+    # What has been outgrown has no gradient left, however good it is. So offer jumps: every
+    # kind down, for the embeddings' sake, and then each kind up.
+    for direction in (-kept, *np.eye(len(kinds))):
         jumps = np.tile(exponents, (len(_JUMPS), 1, 1))
-        jumps[:, index, 0] += _JUMPS
+        jumps[:, :, 0] += np.outer(_JUMPS, direction)
         jumped = min(jumps, key=lambda each: objective.loss(each, kept))
         if objective.loss(jumped, kept) < full - _MIN_GAIN:
             exponents = objective.best(jumped, kept)
@@ -58,6 +62,8 @@ def fit_exponents(
     for index in reversed(range(len(kinds))):
         kept[index] = 0
         kept[index] = objective.loss(exponents, kept) > full + _MIN_GAIN
+    if kept.any():
+        exponents[:, 0] += best_log_scale(dataset, scores, objective.boosts(exponents, kept))
     return {kind: row for kind, row, keep in zip(kinds, exponents, kept, strict=True) if keep}
 
 
@@ -74,6 +80,7 @@ class _Objective:
         pairs, places = np.unique(np.concatenate([e.pairs for e in entries]), return_inverse=True)
         owners, items = np.divmod(pairs, self._size)
         users = chosen[owners]
+        self._cells, self._shape = (users, items), scores.affinities.shape
         affinities = scores.affinities[users, items].A1 if len(pairs) else np.zeros(0)
         per_user = (scores.own_score, scores.own_total, scores.mean, scores.variance)
         self._data = (
@@ -96,6 +103,11 @@ class _Objective:
     def loss(self, exponents: Array, kept: Array) -> float:
         return float(self._evaluate(exponents, kept, self._data)[0])
 
+    def boosts(self, exponents: Array, kept: Array) -> Sparse:
+        """Validation users x catalogue; empty for the users who were not affordable."""
+        values = np.asarray(self._boost(exponents, kept, self._data))
+        return sparse.csr_matrix((values, self._cells), self._shape)
+
     def best(self, start: Array, kept: Array) -> Array:
         def penalised(flat: Array) -> tuple[float, Array]:
             exponents = flat.reshape(start.shape).astype(np.float32)
@@ -117,15 +129,18 @@ class _Objective:
         exponents[:, -2:] = exponents[self._history_of, -2:]
         return exponents
 
-    def _loss(self, exponents: Tensor, kept: Tensor, data: Tensor) -> Tensor:
-        evidence, (places, owners), (affinities, deviations), per_user = data
-        own_score, own_total, mean, variance = per_user
+    def _boost(self, exponents: Tensor, kept: Tensor, data: Tensor) -> Tensor:
+        evidence, (places, owners), *_ = data
         strengths = []
         for kind, history in enumerate(self._history_of):
             powers = ops.concatenate([exponents[kind, :-2], exponents[history, -2:]])
             logs = ops.matmul(evidence[kind], powers[:, None])[:, 0]
-            strengths.append(kept[kind] * ops.exp(ops.minimum(logs, 15.0)))
-        boost = ops.segment_sum(ops.concatenate(strengths), places, owners.shape[0])
+            strengths.append(kept[kind] * ops.exp(ops.minimum(logs, _NO_OVERFLOW)))
+        return ops.segment_sum(ops.concatenate(strengths), places, owners.shape[0])
+
+    def _loss(self, exponents: Tensor, kept: Tensor, data: Tensor) -> Tensor:
+        _, (_, owners), (affinities, deviations), (own_score, own_total, mean, variance) = data
+        boost = self._boost(exponents, kept, data)
 
         def total(values: Tensor) -> Tensor:
             return ops.segment_sum(values, owners, self._users)
@@ -133,9 +148,9 @@ class _Objective:
         shift = total(boost) / self._size
         variance += total(boost * (boost + 2 * deviations)) / self._size - ops.square(shift)
         own_score += total(boost * affinities)
-        return ops.mean(
-            losses.catalogue_correlation(own_score, own_total, mean + shift, ops.relu(variance))
-        )
+        loss = losses.catalogue_correlation(own_score, own_total, mean + shift, ops.relu(variance))
+        excess = ops.log(ops.maximum(boost / _MAX_BOOST, 1.0))
+        return ops.mean(loss + 0.01 * total(ops.square(excess)))
 
 
 def _affordable_users(histories: Interactions, candidates: Mapping[str, Candidates]) -> Array:
