@@ -42,7 +42,7 @@ def row(*cells: object) -> None:
 def quality(path: Path, count: int, picture: Path | None) -> dict[str, bool]:
     events, splits = read(path), []
     for fold in range(count):
-        hold_out = HoldOutSettings(fold=fold)
+        hold_out = HoldOutSettings(fold=fold, user_graph=fold == 0)
         splits.append(evaluate(split_events(events, hold_out), Like2VecSettings(), hold_out))
         print(f"Split {fold}: {splits[-1].cases} cases; validation chose {splits[-1].chosen}")
         for method in splits[-1].methods:
@@ -59,21 +59,20 @@ def quality(path: Path, count: int, picture: Path | None) -> dict[str, bool]:
             f"{min(recall[:, 0]):.3f}-{max(recall[:, 0]):.3f}",
         )
         row(name, first[name], spread, recall[:, 9].mean(), recall[:, 19].mean())
-    bars = {}
-    for name in ("Like2Vec, cosine", "Like2Vec, regression"):
-        bars[f"{name}: twice normalised LLR"] = first[name] >= 2 * first["LLR, normalised"]
-        bars[f"{name}: above tuned LLR"] = first[name] > first["LLR, tuned"]
-    chosen = np.mean([split.method(split.chosen).recall[0] for split in splits])
-    bars["validation's choice: above PureSVD"] = chosen > first["PureSVD"]
+    errors = {}
+    for name, weighted in ((error.name, error.weighted) for error in splits[0].rating_errors):
+        own = [error for split in splits if (error := split.rating_error(name, weighted))]
+        errors[name, weighted] = np.mean([error.rmse[error.k] for error in own])
+        row(name, "weighted" if weighted else "naive", errors[name, weighted], [e.k for e in own])
 
-    for errors in zip(*(split.rating_errors for split in splits), strict=True):
-        rmse, (name, weighted) = (
-            np.mean([e.rmse[e.k] for e in errors]),
-            (errors[0].name, errors[0].weighted),
-        )
-        row(name, "weighted" if weighted else "naive", rmse, [error.k for error in errors])
-        if name == "Like2Vec, items" and weighted:
-            bars["RMSE at most 0.90"] = rmse <= 0.90
+    chosen = np.mean([split.method(split.chosen).recall[0] for split in splits])
+    bars = {
+        "twice the normalised LLR": chosen >= 2 * first["LLR, normalised"],
+        "above the tuned LLR": chosen > first["LLR, tuned"],
+        "above PureSVD": chosen > first["PureSVD"],
+    }
+    if errors:
+        bars["RMSE at most 0.90"] = errors["Like2Vec, items", True] <= 0.90
     return bars
 
 

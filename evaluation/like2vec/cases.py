@@ -76,5 +76,5 @@ def _top_chances(ahead: Array, rivals: Array, drawn: Array) -> Array:
         return np.where((k >= 0) & (k <= n), ways, -np.inf)
 
     ahead, rivals, drawn, met = ahead[:, None], rivals[:, None], drawn[:, None], np.arange(TOP)
-    exactly = log_ways(ahead, met) + log_ways(rivals - ahead, drawn - met) - log_ways(rivals, drawn)
-    return np.asarray(np.exp(exactly).cumsum(axis=1).clip(0, 1))
+    ways: Array = log_ways(ahead, met) + log_ways(rivals - ahead, drawn - met)
+    return np.asarray(np.exp(ways - log_ways(rivals, drawn)).cumsum(axis=1).clip(0, 1))

@@ -51,7 +51,7 @@ def evaluate(
     chosen = methods.settings_for(best.name.removeprefix("Like2Vec, "), best.choice)
     errors = []
     if split.relevant_rating is not None:
-        errors = _rating_errors(methods, split, chosen, hold_out.baselines, skipped)
+        errors = _rating_errors(methods, split, chosen, hold_out, skipped)
     return Like2VecEvaluation(
         settings=chosen,
         chosen=best.name,
@@ -84,18 +84,18 @@ def _rating_errors(
     methods: Methods,
     split: EventSplit,
     chosen: Like2VecSettings,
-    baselines: bool,
+    hold_out: HoldOutSettings,
     skipped: dict[str, str],
 ) -> list[RatingError]:
     report("Predicting ratings", 0, 1)
     corpus, vectors = methods.corpus, methods.embedding(chosen.min_weight)["vectors"]
     errors = rating_errors("Like2Vec, items", corpus, split, cosines(vectors))
-    if corpus.matrix.shape[0] <= _USER_GRAPH_USERS:
+    if hold_out.user_graph and corpus.matrix.shape[0] <= _USER_GRAPH_USERS:
         users = cosines(user_embeddings(corpus.matrix, chosen))
         errors += rating_errors("Like2Vec, users", corpus, split, users, by_users=True)
-    else:
+    elif hold_out.user_graph:
         skipped["Like2Vec, users"] = f"its graph is slow to embed past {_USER_GRAPH_USERS:,} users"
-    if baselines:
+    if hold_out.baselines:
         graph = methods.graph(chosen.min_weight, chosen.edges, "llr")
         errors += rating_errors("LLR, items", corpus, split, edge_weights(graph))
     return errors

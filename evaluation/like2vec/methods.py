@@ -44,6 +44,8 @@ class Methods:
         splits = middle > weights.min() and self._is_open("min_weight")
         splits = splits and self.graph(middle, settings.edges, settings.association).nnz > 0
         self._min_weights = [settings.min_weight, *[middle] * splits]
+        size = len(corpus.catalogue)
+        self._edges = [settings.edges, *[size] * (settings.edges < size <= DENSE_ITEMS)]
 
     def ours(self) -> list[Method]:
         scorings = SCORERS if self._is_open("scoring") else [self.settings.scoring]
@@ -84,14 +86,14 @@ class Methods:
     def normalised_llr(self) -> Method:
         """The talk's baseline: edges squashed to 1 - 1/(1 + LLR) and summed over the history."""
 
-        def build(_: Choice) -> Scores:
-            graph = self.graph(0, self.settings.edges, "llr")
+        def build(choice: Choice) -> Scores:
+            graph = self.graph(0, int(choice["edges"]), "llr")
             return self._linear(0, with_values(graph, 1 - 1 / (1 + graph.data)))
 
-        return Method("LLR, normalised", {}, build)
+        return Method("LLR, normalised", {"edges": self._edges}, build)
 
     def raw_llr(self) -> Method:
-        """The cosine's formula and choices with an edge's LLR for the cosine; and more edges."""
+        """The cosine's formula and choices with an edge's LLR for the cosine; and no pruning."""
 
         def build(choice: Choice) -> Scores:
             graph = self.graph(choice["min_weight"], int(choice["edges"]), "llr")
@@ -99,13 +101,12 @@ class Methods:
             values = graph.data ** choice["llr_power"] * prior[graph.indices]
             return self._linear(choice["weight_power"], with_values(graph, values))
 
-        edges, is_small = self.settings.edges, len(self.corpus.catalogue) <= DENSE_ITEMS
         options: dict[str, Sequence[float]] = {
             "weight_power": self._weight_powers,
             "popularity_power": (0.5, *_POPULARITY_POWERS),
             "llr_power": (1, 0.5, 2),
             "min_weight": self._min_weights,
-            "edges": [edges, *[min(10 * edges, DENSE_ITEMS)] * is_small],
+            "edges": self._edges,
         }
         return Method("LLR, tuned", options, build)
 
@@ -129,10 +130,12 @@ class Methods:
         def build(choice: Choice) -> Scores:
             square = gram(choice["weight_power"]).copy()
             square.flat[:: len(square) + 1] += choice["ridge"] * square.diagonal().mean()
-            inverse = linalg.inv(square, overwrite_a=True, check_finite=False)
+            factor = linalg.cholesky(square, overwrite_a=True, check_finite=False)
+            upper = linalg.lapack.spotri(factor, overwrite_c=True)[0]
+            inverse = upper + np.triu(upper, 1).T
             weights = inverse / -inverse.diagonal()
             np.fill_diagonal(weights, 0)
-            return self._linear(choice["weight_power"], weights)
+            return self._linear(choice["weight_power"], np.ascontiguousarray(weights))
 
         return Method("EASE", {"weight_power": self._weight_powers, "ridge": (2, 0.5, 8)}, build)
 

@@ -32,10 +32,8 @@ def evaluate_next_item(
     The items that are new to the user are ranked against every item they have not touched.
     """
     visits = events.visit_numbers()
-    first, last = (
-        visits[np.searchsorted(events.rows, events.rows, side) - back]
-        for side, back in (("left", 0), ("right", 1))
-    )
+    first = visits[np.searchsorted(events.rows, events.rows)]
+    last = visits[np.searchsorted(events.rows, events.rows, "right") - 1]
     # Users of under three visits only train.
     age = np.where(last - first >= 2, last - visits, -1)
     corpus = Corpus(events.take((age < 0) | (age > 1)), min_users)

@@ -26,7 +26,8 @@ def plot(splits: Sequence[Like2VecEvaluation]) -> Figure:
 
     for axes in by_k:
         for place, error in enumerate(first.rating_errors):
-            rmse = np.mean([list(one.rating_errors[place].rmse.values()) for one in splits], axis=0)
+            errors = (split.rating_error(error.name, error.weighted) for split in splits)
+            rmse = np.mean([list(one.rmse.values()) for one in errors if one], axis=0)
             label = f"{error.name}, {'weighted' if error.weighted else 'naive'}"
             style = "-" if error.weighted else ":"
             axes.plot(NEIGHBOURS, rmse, style, color=f"C{7 + place // 2}", label=label)

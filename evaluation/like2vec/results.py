@@ -53,5 +53,9 @@ class Like2VecEvaluation(BaseModel):
     rating_errors: list[RatingError]
     skipped: dict[str, str]  # why each method that is absent is
 
+    def rating_error(self, name: str, weighted: bool) -> RatingError | None:
+        found = (e for e in self.rating_errors if (e.name, e.weighted) == (name, weighted))
+        return next(found, None)
+
     def method(self, name: str) -> Recall:
         return next(method for method in self.methods if method.name == name)

@@ -23,4 +23,7 @@ class HoldOutSettings(Settings):
     tune: bool = Field(
         default=True, description="Choose the scoring settings left at their defaults on validation"
     )
+    user_graph: bool = Field(
+        default=True, description="Also predict ratings from the nearest users"
+    )
     baselines: bool = Field(default=True, description="Also measure LLR, PureSVD and EASE")

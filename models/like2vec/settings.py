@@ -53,7 +53,7 @@ class Like2VecSettings(Settings):
         default=0, ge=0, le=8, description="A row counts as log(1 + weight) to this power"
     )
     ridge: float = Field(
-        default=1e-3, ge=1e-7, description="The regression's penalty, relative to its inputs"
+        default=0.01, ge=1e-7, description="The regression's penalty, relative to its inputs"
     )
     cosine_power: float = Field(
         default=2, ge=1, le=32, description="Higher favours close matches to a single item"
