@@ -3,6 +3,8 @@
 import numpy as np
 
 from implicitce.interactions.arrays import Array, Sparse
+from implicitce.models.like2vec.embedding import item_embeddings
+from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.linalg import (
     product,
     truncated_svd,
@@ -10,27 +12,28 @@ from implicitce.models.linalg import (
     unit_sparse_rows,
     with_values,
 )
+from implicitce.models.settings import ModelSettings
 
 _AUXILIARY_RANK = 64
 _AUXILIARY_LENGTH = 2.0  # of a typical pooled history, as the network's input
 _POPULARITY_DAMPING = 0.5  # or the leading vectors describe only the best-known items
 
 
-def auxiliary_basis(histories: Sparse, dimensions: int, seed: int) -> Array:
-    """A row per auxiliary item: the top singular vectors of the weighted histories."""
-    _, basis = truncated_svd(histories, min(_AUXILIARY_RANK, dimensions), seed)
+def auxiliary_basis(histories: Sparse, settings: ModelSettings) -> Array:
+    """A row per auxiliary item, from the weighted histories."""
+    basis = _item_rows(histories, min(_AUXILIARY_RANK, settings.dimensions), settings)
     pooled = product(histories, basis)
     typical = np.sqrt(np.square(pooled).sum() / np.count_nonzero(histories.getnnz(axis=1)))
-    return np.asarray(basis * (_AUXILIARY_LENGTH / typical), np.float32)
+    return np.asarray(basis * (_AUXILIARY_LENGTH / max(typical, 1e-12)), np.float32)
 
 
 class TargetSpace:
-    """The top singular vectors of users' target rows: a row of `basis` per target item."""
+    """Where the target domain alone puts things: a row of `basis` per target item."""
 
-    def __init__(self, target: Sparse, dimensions: int, seed: int) -> None:
+    def __init__(self, target: Sparse, settings: ModelSettings) -> None:
         self._damping = (1.0 + target.getnnz(axis=0)) ** -_POPULARITY_DAMPING
-        _, basis = truncated_svd(self._damped(target), dimensions, seed)
-        spare = dimensions - basis.shape[1]
+        basis = _item_rows(self._damped(target), settings.dimensions, settings)
+        spare = settings.dimensions - basis.shape[1]
         self.basis = np.pad(basis, [(0, 0), (0, spare)]) if spare else basis
 
     def embed(self, target: Sparse) -> Array:
@@ -39,3 +42,10 @@ class TargetSpace:
 
     def _damped(self, target: Sparse) -> Sparse:
         return unit_sparse_rows(with_values(target, target.data * self._damping[target.indices]))
+
+
+def _item_rows(matrix: Sparse, dimensions: int, settings: ModelSettings) -> Array:
+    if settings.pretraining == "like2vec":
+        walking = Like2VecSettings(dimensions=dimensions, seed=settings.seed)
+        return unit_rows(item_embeddings(matrix, walking))
+    return truncated_svd(matrix, dimensions, settings.seed)[1]

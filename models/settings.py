@@ -44,8 +44,8 @@ class ModelSettings(Settings):
         default=True,
         description="Set an auxiliary item's row from its users, instead of learning it",
     )
-    pretraining: Literal["svd", "none"] = Field(
-        default="svd", description="Factorise each domain first, with users seen only there"
+    pretraining: Literal["svd", "like2vec", "none"] = Field(
+        default="svd", description="Embed each domain first, with users seen only there"
     )
     links: bool = Field(default=True, description="Add direct item-to-item links to the score")
 

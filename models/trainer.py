@@ -29,19 +29,19 @@ class Trainer:
     def __init__(self, dataset: Dataset, settings: ModelSettings) -> None:
         self.settings, self.similarity = settings, Similarity(settings)
         self._rng = np.random.default_rng(settings.seed)
-        size, seed = settings.dimensions, settings.seed
+        size = settings.dimensions
         self._space: TargetSpace | None = None
         self._pretrained = np.zeros((len(dataset.auxiliary_items), 0), np.float32)
         self._is_pretrained = np.zeros(len(dataset.auxiliary_items), bool)
-        if settings.pretraining == "svd":
+        if settings.pretraining != "none":
             progress.report("Pretraining", 0, 0)
             self._is_pretrained = dataset.auxiliary.getnnz(axis=0) >= dataset.min_users
             idf = dataset.idf * self._is_pretrained
             histories = weigh_matrix(dataset.auxiliary, idf, "tfidf")
-            self._pretrained = auxiliary_basis(histories, size, seed)
-            self._space = TargetSpace(dataset.target, size, seed)
+            self._pretrained = auxiliary_basis(histories, settings)
+            self._space = TargetSpace(dataset.target, settings)
         elif settings.profiles:
-            self._space = TargetSpace(dataset.target[dataset.in_both], size, seed)
+            self._space = TargetSpace(dataset.target[dataset.in_both], settings)
 
         self.target = self._target_table(dataset)
         self._learned: Table | None = None

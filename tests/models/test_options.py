@@ -64,3 +64,13 @@ def test_the_preset_is_the_papers_recipe_and_yields_to_explicit_settings():
     assert (paper.learning_rate, paper.dropout, paper.l2) == (0.05, 0.3, 0.001)
     assert (paper.batch_size, paper.sample_items, paper.units, paper.layers) == (64, 1000, 1024, 3)
     assert ModelSettings(**paper.model_dump()) == paper
+
+
+def test_like2vec_can_pretrain(dataset, split, model):
+    settings = model.settings.model_dump() | {"pretraining": "like2vec"}
+    walked, default = (
+        correlation(rank_users(each.scores, split.test, each.catalogue, 200)).mean()
+        for each in (ImplicitCE(**settings).fit_dataset(dataset), model)
+    )
+    assert walked != default
+    assert walked > 0.9 * default
