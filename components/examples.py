@@ -1,6 +1,6 @@
 """One `tf.Example` per user, to and from `Cohort`, a block of users at a time through Arrow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow as tf
 from tensorflow_metadata.proto.v0 import schema_pb2
-from tfx.types.artifact_utils import get_split_uri
+from tfx.types.artifact_utils import encode_split_names, get_split_uri
 from tfx.types.standard_artifacts import Examples
 from tfx_bsl.coders.example_coder import ExamplesToRecordBatchDecoder, RecordBatchToExamples
 
@@ -39,6 +39,12 @@ def feature_schema() -> Any:
 
 def split_patterns(examples: Examples, *splits: str) -> list[str]:
     return [f"{get_split_uri([examples], split)}/*" for split in splits]
+
+
+def write_splits(examples: Examples, cohorts: Mapping[str, Cohort]) -> None:
+    examples.split_names = encode_split_names(list(SPLITS))
+    for name in SPLITS:
+        write_users(cohorts[name], Path(get_split_uri([examples], name)))
 
 
 def write_users(cohort: Cohort, folder: Path) -> None:

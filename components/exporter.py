@@ -11,6 +11,7 @@ from implicitce.components.examples import TRAIN, VALIDATION, read_users, split_
 from implicitce.components.ingest import DataSummary
 from implicitce.components.publishing import EXPORTS, stamp
 from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.loading import load_model
 from implicitce.serving.export import export
 from implicitce.serving.settings import IndexSettings
 
@@ -24,7 +25,8 @@ def exporter(
 ) -> None:
     histories = read_users(split_patterns(examples, TRAIN, VALIDATION)).auxiliary
     stock, scann = (Path(exported.uri, name) for name in EXPORTS)
-    trained = ImplicitCE.load(Path(serving_model_dir(model.uri)))
+    trained = load_model(Path(serving_model_dir(model.uri)))
     index = export(trained, histories, stock, scann, IndexSettings.model_validate_json(settings))
-    stamp([stock, scann], read_document(examples.uri, DataSummary).thresholds)
+    split = read_document(examples.uri, DataSummary) if isinstance(trained, ImplicitCE) else None
+    stamp([stock, scann], split.thresholds if split else None)
     write_document(exported.uri, index)

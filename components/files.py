@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from implicitce.interactions.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -24,3 +26,9 @@ def sha256_of(path: Path) -> str:
         while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def require_unchanged(path: str, sha256: str) -> None:
+    """Call after reading: results are cached under the hash that the file had at planning."""
+    if sha256_of(Path(path)) != sha256:
+        raise InputError(f"{path}: changed while the run was reading it; run again")

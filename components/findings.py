@@ -1,4 +1,4 @@
-"""The two files in which a run or a comparison says what it found."""
+"""The files in which a run or a comparison says what it found."""
 
 from pathlib import Path
 
@@ -7,6 +7,9 @@ from pydantic import BaseModel
 from implicitce.components.files import replacing
 
 METRICS, REPORT = "metrics.json", "report.html"
+# A Like2Vec run also leaves these.
+ITEM_VECTORS, USER_VECTORS = "item_vectors.parquet", "user_vectors.parquet"
+USER_GRAPH_VECTORS = "user_graph_vectors.parquet"
 
 
 def write_findings(folder: Path, record: BaseModel, page: str) -> None:

@@ -20,16 +20,17 @@ _THRESHOLDS = "assets.extra/split_thresholds.json"
 _STAGING = ".staging"  # not a number, so no server takes it for a version
 
 
-def stamp(exports: Iterable[Path], thresholds: Thresholds) -> None:
+def stamp(exports: Iterable[Path], thresholds: Thresholds | None) -> None:
     """Give the SavedModels of one export an id, by which `publish` knows it is being served.
 
-    The thresholds tell a later run which users this model never saw.
+    The thresholds tell a later run which users this model never saw, if it was split so.
     """
     new_id = uuid.uuid4().hex
     for export in exports:
         (export / _STAMP).parent.mkdir(exist_ok=True)
         (export / _STAMP).write_text(new_id)
-        (export / _THRESHOLDS).write_bytes(TypeAdapter(Thresholds).dump_json(thresholds))
+        if thresholds:
+            (export / _THRESHOLDS).write_bytes(TypeAdapter(Thresholds).dump_json(thresholds))
 
 
 def export_id(version: Path) -> str | None:

@@ -1,10 +1,8 @@
 """Gather what the run found into `metrics.json` and `report.html`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
 from tfx.types.standard_artifacts import (
     Examples,
     InfraBlessing,
@@ -20,28 +18,23 @@ from implicitce.components.annotations import InputArtifact, Parameter, componen
 from implicitce.components.documents import read_document
 from implicitce.components.findings import write_findings
 from implicitce.components.ingest import DataSummary
+from implicitce.components.labelling import TopicOutcome
+from implicitce.components.release import Release, release_of
 from implicitce.components.tuning import read_trials
 from implicitce.evaluation.comparison import Comparison
-from implicitce.evaluation.gate import Verdict
 from implicitce.evaluation.report.page import render_report
 from implicitce.evaluation.report.showcase import Showcase
 from implicitce.models.training_log import TrainingLog
-from implicitce.serving.export import IndexReport
-from implicitce.serving.verify import Verification
 
 
-class RunRecord(BaseModel):
-    """The content of `metrics.json`. A model that was kept back has no version."""
+class RunRecord(Release):
+    """The content of `metrics.json`."""
 
-    verdict: Verdict
-    version: int | None
     comparison: Comparison
-    verification: Verification
-    index: IndexReport
+    topics: TopicOutcome | None  # None without labels
     tuning: list[dict[str, Any]]
     training: TrainingLog
     data: DataSummary
-    settings: dict[str, Any]
 
 
 @component
@@ -56,28 +49,26 @@ def reporter(
     settings: Parameter[str],
     destination: Parameter[str],
     tuner_results: InputArtifact[TunerResults] = None,  # type: ignore[assignment]
+    classified: InputArtifact[Model] = None,  # type: ignore[assignment]
 ) -> None:
-    verdict = read_document(model_blessing.uri, Verdict)
-    verification = read_document(infra_blessing.uri, Verification)
-    if verdict.passed and not verification.passed:
-        verdict = verdict.model_copy(update={"passed": False, "reason": verification.reason})
+    release = release_of(exported, model_blessing, infra_blessing, pushed_model, settings)
+    topics = read_document(classified.uri, TopicOutcome) if classified else None
     record = RunRecord(
-        verdict=verdict,
-        version=pushed_model.get_string_custom_property("pushed_version") or None,
+        **dict(release),
         comparison=read_document(evaluation.uri, Comparison),
-        verification=verification,
-        index=read_document(exported.uri, IndexReport),
+        topics=topics,
         tuning=read_trials(tuner_results) if tuner_results else [],
         training=read_document(model_run.uri, TrainingLog),
         data=read_document(examples.uri, DataSummary),
-        settings=json.loads(settings),
     )
     page = render_report(
-        f"Pushed as version {record.version}" if verdict.passed else "Kept back",
-        verdict,
+        record.headline,
+        record.verdict,
         record.comparison,
         read_document(evaluation.uri, Showcase),
         record.training,
-        verification.scann_recall,
+        record.verification.scann_recall,
+        topics.table if topics else None,
+        topics.obstacle if topics else None,
     )
     write_findings(Path(destination), record, page)

@@ -9,7 +9,7 @@ from implicitce.components.annotations import InputArtifact, OutputArtifact, Par
 from implicitce.components.documents import write_document
 from implicitce.components.examples import TEST, read_users, split_patterns
 from implicitce.components.publishing import EXPORTS
-from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.loading import load_model
 from implicitce.serving.settings import IndexSettings
 from implicitce.serving.verify import verify
 
@@ -24,7 +24,7 @@ def verifier(
 ) -> None:
     histories = read_users(split_patterns(examples, TEST)).auxiliary
     stock, scann = (Path(exported.uri, name) for name in EXPORTS)
-    trained = ImplicitCE.load(Path(serving_model_dir(model.uri)))
+    trained = load_model(Path(serving_model_dir(model.uri)))
     result = verify(trained, histories, stock, scann, IndexSettings.model_validate_json(settings))
     write_document(blessing.uri, result)
     blessing.set_int_custom_property("blessed", int(result.passed))

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
+from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.vocabulary import Vocabulary
@@ -24,8 +25,10 @@ from implicitce.models.network import build_network
 from implicitce.models.recommender import Recommender
 from implicitce.models.scoring import Scorer
 from implicitce.models.settings import ModelSettings
+from implicitce.models.topics import TopicClassifier
 from implicitce.models.training import train
 from implicitce.models.training_log import TrainingLog
+from implicitce.models.vectors import user_vectors
 
 _EMBED_BLOCK = 2048
 
@@ -42,6 +45,7 @@ class ImplicitCE(Recommender):
     scorer: Scorer
     training: TrainingLog
     embedding_space: str  # embeddings can be compared only within one space
+    classifier: TopicClassifier | None = None
 
     def __init__(self, **settings: Any) -> None:
         self.settings = ModelSettings.parse(settings)
@@ -61,6 +65,15 @@ class ImplicitCE(Recommender):
             columns = np.asarray(self.scorer.embed(history)).T
             vectors = {f"e{n}": column for n, column in enumerate(np.ascontiguousarray(columns))}
             yield pa.table({"user_id": pa.array(block.users, pa.string()), **vectors})
+
+    def topics(self, auxiliary: Source) -> pd.DataFrame:
+        """`user_id,topic,probability` for every topic, from a model that was run with labels."""
+        if self.classifier is None:
+            raise InputError("this model has no topic classifier: give `implicitce run` --labels")
+        histories, names = read_interactions(auxiliary), self.classifier.topics
+        chances = np.asarray(self.classifier.probabilities(user_vectors(self, histories)))
+        pairs = pd.MultiIndex.from_product([histories.users, names], names=["user_id", "topic"])
+        return pairs.to_frame(index=False).assign(probability=chances.ravel())
 
     def item_embeddings(self) -> Array:
         """A row for each of `catalogue.ids`, in the users' space."""
@@ -87,6 +100,9 @@ class ImplicitCE(Recommender):
         manifest = store.Manifest(
             settings=self.settings, embedding_space=self.embedding_space, training=self.training
         )
+        if self.classifier is not None:
+            arrays |= self.classifier.arrays
+            manifest.topics = list(self.classifier.topics)
         store.write(store.StoredModel(manifest, self._inputs.ids, self.catalogue, arrays), folder)
 
     @classmethod
@@ -98,6 +114,9 @@ class ImplicitCE(Recommender):
         arrays = dict(stored.arrays)
         network = build_network(model.settings, arrays["auxiliary_rows"].shape[1])
         network.set_weights([arrays.pop(f"network_{n}") for n in range(len(network.weights))])
+        if manifest.topics:
+            own = {name: arrays.pop(name) for name in list(arrays) if name.startswith("topic_")}
+            model.classifier = TopicClassifier(np.array(manifest.topics, object), own)
         model._catalogue = stored.catalogue
         model._use(Scorer(model.settings, network, stored.input_ids, stored.catalogue.ids, arrays))
         model.training, model.embedding_space = manifest.training, manifest.embedding_space
@@ -106,6 +125,7 @@ class ImplicitCE(Recommender):
     def _fit(self, dataset: Dataset) -> None:
         scorer, self.training = train(dataset, self.settings)
         self._use(scorer)
+        self.classifier = None  # it belonged to the earlier embeddings
         digest = hashlib.blake2b(scorer.network.get_weights()[-2].tobytes(), digest_size=8)
         self.embedding_space = digest.hexdigest()
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from implicitce.models import store
 from implicitce.models.implicitce import ImplicitCE
 from implicitce.models.like2vec.model import Like2Vec
+from implicitce.models.topics import TopicClassifier
 
 AnyModel: TypeAlias = ImplicitCE | Like2Vec
 
@@ -16,3 +17,7 @@ def load_model(path: str | os.PathLike[str]) -> AnyModel:
     if store.read_header(weights).kind == "Like2Vec":
         return Like2Vec.load(weights)
     return ImplicitCE.load(weights)
+
+
+def topic_classifier(model: AnyModel) -> TopicClassifier | None:
+    return model.classifier if isinstance(model, ImplicitCE) else None

@@ -41,6 +41,7 @@ class Header(_Format):
 class Manifest(Header):
     settings: ModelSettings
     training: TrainingLog
+    topics: list[str] = []  # of its classifier, if it has one
 
 
 AnyManifest = TypeVar("AnyManifest", bound=Header)

@@ -1,27 +1,21 @@
-"""The one graph. It knows no runner, and its components take only JSON values and artifacts."""
+"""ImplicitCE's graph. It knows no runner, and components take only JSON values and artifacts."""
 
 from functools import partial
 from typing import Any
 
-from tensorflow_data_validation.statistics.stats_options import StatsOptions
-from tfx.components import ExampleValidator, SchemaGen, StatisticsGen, Trainer, Transform, Tuner
+from tfx.components import Trainer, Transform, Tuner
 from tfx.orchestration.pipeline import Pipeline
 from tfx.proto.trainer_pb2 import EvalArgs, TrainArgs  # type: ignore[attr-defined]
 from tfx.proto.transform_pb2 import SplitsConfig  # type: ignore[attr-defined]
 
-from implicitce.components.anomalies import anomaly_gate
 from implicitce.components.evaluator import evaluator
-from implicitce.components.examples import TEST, TRAIN, VALIDATION, feature_schema
-from implicitce.components.exporter import exporter
+from implicitce.components.examples import TRAIN, VALIDATION
 from implicitce.components.gate import gate
 from implicitce.components.ingest import ingest
-from implicitce.components.pusher import pusher
 from implicitce.components.reporter import reporter
-from implicitce.components.verifier import verifier
+from implicitce.components.topic_trainer import topic_trainer
+from implicitce.pipeline.parts import Checks, Export, assemble
 from implicitce.pipeline.plan import Plan
-
-# They read or write the serving folders and the report, which the cache cannot see change.
-NEVER_CACHED = ("Gate", "Pusher", "Reporter")
 
 
 def create_pipeline(plan: Plan, root: str, metadata_connection: Any = None) -> Pipeline:
@@ -31,13 +25,8 @@ def create_pipeline(plan: Plan, root: str, metadata_connection: Any = None) -> P
     transform_graph = data_nodes[-1].outputs["transform_graph"]
     training_nodes = _training_nodes(plan, examples, transform_graph)
     release_nodes = _release_nodes(plan, root, examples, transform_graph, training_nodes)
-    return Pipeline(
-        pipeline_name="implicitce",
-        pipeline_root=root,
-        components=[*data_nodes, *training_nodes, *release_nodes],
-        metadata_connection_config=metadata_connection,
-        enable_cache=True,
-    )
+    nodes = [*data_nodes, *training_nodes, *release_nodes]
+    return assemble("implicitce", nodes, root, metadata_connection)
 
 
 def _data_nodes(plan: Plan) -> list[Any]:
@@ -51,24 +40,18 @@ def _data_nodes(plan: Plan) -> list[Any]:
         settings=plan.settings.data.model_dump_json(exclude={"min_users"}),
     ).with_id("Ingest")
     examples = reader.outputs["examples"]
-    known, held_out = [TRAIN, VALIDATION], [VALIDATION, TEST]
-    profiler = StatisticsGen(examples, stats_options=StatsOptions(schema=feature_schema()))
-    statistics = profiler.outputs["statistics"]
-    schema = SchemaGen(statistics, infer_feature_shape=False, exclude_splits=held_out)
-    validator = ExampleValidator(statistics, schema.outputs["schema"])
-    stop = anomaly_gate(anomalies=validator.outputs["anomalies"], statistics=statistics)
-    stop.with_id("AnomalyGate")
+    checks = Checks.of(examples)
     transform = Transform(
         examples,
-        schema.outputs["schema"],
+        checks.schema.outputs["schema"],
         preprocessing_fn="implicitce.components.vocabularies.preprocessing_fn",
-        splits_config=SplitsConfig(analyze=known),
+        splits_config=SplitsConfig(analyze=[TRAIN, VALIDATION]),
         materialize=False,
         disable_analyzer_cache=True,
         disable_statistics=True,
     )
-    transform.add_upstream_node(stop)
-    return [reader, profiler, schema, validator, stop, transform]
+    transform.add_upstream_node(checks.stop)
+    return [reader, *checks, transform]
 
 
 def _training_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any]:
@@ -97,42 +80,44 @@ def _training_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any
 def _release_nodes(
     plan: Plan, root: str, examples: Any, transform_graph: Any, training_nodes: list[Any]
 ) -> list[Any]:
-    """From Exporter to Reporter."""
+    """From the TopicTrainer, if there are labels, to the Reporter."""
     settings, (*tuners, trainer) = plan.settings, training_nodes
-    model, index = trainer.outputs["model"], settings.index.model_dump_json()
-    export = exporter(model=model, examples=examples, settings=index).with_id("Exporter")
-    exported = export.outputs["exported"]
+    data = {
+        "examples": examples,
+        "transform_graph": transform_graph,
+        "min_users": settings.data.min_users,
+    }
+    model, classifiers = trainer.outputs["model"], []
+    if plan.labels:
+        classify = topic_trainer(
+            model=model,
+            auxiliary=plan.auxiliary,
+            labels=plan.labels,
+            labels_sha256=plan.labels_sha256,
+            settings=settings.topics.model_dump_json(),
+            **data,
+        ).with_id("TopicTrainer")
+        model, classifiers = classify.outputs["classified"], [classify]
+    export = Export.of(model, examples, settings.index)
     evaluate = evaluator(
-        exported=exported,
-        examples=examples,
-        transform_graph=transform_graph,
-        min_users=settings.data.min_users,
-        settings=settings.evaluation.model_dump_json(),
+        exported=export.exported, settings=settings.evaluation.model_dump_json(), **data
     ).with_id("Evaluator")
-    verify = verifier(model=model, exported=exported, examples=examples, settings=index)
-    verify.with_id("Verifier")
     decide = gate(
-        exported=exported,
+        exported=export.exported,
         examples=examples,
         evaluation=evaluate.outputs["evaluation"],
         settings=settings.gate.model_dump_json(),
         destination=plan.out,
         memories=f"{root}/Gate/served",
     ).with_id("Gate")
-    blessings = {
-        "model_blessing": decide.outputs["blessing"],
-        "infra_blessing": verify.outputs["blessing"],
-    }
-    push = pusher(exported=exported, destination=plan.out, **blessings).with_id("Pusher")
+    push, release = export.pushed(decide, plan.out)
     report = reporter(
         examples=examples,
         model_run=trainer.outputs["model_run"],
-        exported=exported,
         evaluation=evaluate.outputs["evaluation"],
-        pushed_model=push.outputs["pushed_model"],
         settings=settings.model_dump_json(),
-        destination=plan.out,
-        **blessings,
+        **release,
         tuner_results=tuners[0].outputs["tuner_results"] if tuners else None,
+        classified=model if classifiers else None,
     ).with_id("Reporter")
-    return [export, evaluate, verify, decide, push, report]
+    return [*classifiers, export.exporter, evaluate, export.verifier, decide, push, report]

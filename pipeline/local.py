@@ -2,8 +2,9 @@
 
 import copy
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,11 +13,14 @@ from tfx.dsl.compiler.compiler import Compiler
 from tfx.dsl.compiler.constants import PIPELINE_RUN_ID_PARAMETER_NAME
 from tfx.orchestration.local.local_dag_runner import LocalDagRunner
 from tfx.orchestration.metadata import Metadata, sqlite_metadata_connection_config
+from tfx.orchestration.pipeline import Pipeline
 from tfx.orchestration.portable.runtime_parameter_utils import substitute_runtime_parameter
 
+from implicitce.components.documents import Document
 from implicitce.components.findings import METRICS
 from implicitce.components.reporter import RunRecord
-from implicitce.pipeline.graph import NEVER_CACHED, create_pipeline
+from implicitce.pipeline.graph import create_pipeline
+from implicitce.pipeline.parts import NEVER_CACHED
 from implicitce.pipeline.plan import Plan
 
 ARTIFACTS, METADATA = "pipeline", "pipeline/metadata.sqlite"
@@ -30,9 +34,15 @@ class StageWatcher(Protocol):
 
 def run_locally(plan: Plan, watcher: StageWatcher) -> RunRecord:
     """Raises `AnomalousData` if the run stopped before training."""
-    out = Path(plan.out)
+    return run_graph(partial(create_pipeline, plan), Path(plan.out), watcher, RunRecord)
+
+
+def run_graph(
+    create: Callable[[str, Any], Pipeline], out: Path, watcher: StageWatcher, record: type[Document]
+) -> Document:
+    """`create` takes the artifacts' folder and the metadata connection."""
     connection = sqlite_metadata_connection_config(str(out / METADATA))
-    compiled = Compiler().compile(create_pipeline(plan, str(out / ARTIFACTS), connection))
+    compiled = Compiler().compile(create(str(out / ARTIFACTS), connection))
     gc.freeze()  # spares each collection below the objects that importing TFX made
     try:
         for stage, step in _steps(compiled):
@@ -42,7 +52,7 @@ def run_locally(plan: Plan, watcher: StageWatcher) -> RunRecord:
             watcher.finished(stage, _last_was_cached(connection))
     finally:
         gc.unfreeze()
-    return RunRecord.model_validate_json((out / METRICS).read_bytes())
+    return record.model_validate_json((out / METRICS).read_bytes())
 
 
 def _steps(compiled: Any) -> Iterator[tuple[str, Any]]:

@@ -2,20 +2,30 @@
 
 import hashlib
 import importlib.metadata
+import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
 
 from implicitce.components.files import sha256_of
+from implicitce.components.findings import METRICS
 from implicitce.components.inputs import split_files
 from implicitce.components.publishing import EXPORTS
+from implicitce.interactions.arrays import Ids
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.labels import read_labels
 from implicitce.interactions.split import Cohort
+from implicitce.models.store import Kind, read_header, versions
 from implicitce.pipeline.settings import RunSettings
 
 _FOLDERS = ("interactions", "metrics", "models", "evaluation", "serving", "components", "pipeline")
-_LIBRARIES = ("keras", "scann", "tensorflow", "tfx")
+_LIBRARIES = ("gensim", "keras", "scann", "tensorflow", "tfx")
 _WILDCARDS = "*?[]"
 
 
@@ -30,12 +40,20 @@ class Plan:
     auxiliary_sha256: str
     target_sha256: str
     code_sha256: str
+    labels: str | None = None
+    labels_sha256: str | None = None
+
+    kind: ClassVar[Kind] = "ImplicitCE"
 
 
-def plan_run(auxiliary: Path, target: Path, out: Path, settings: RunSettings) -> Plan:
+def plan_run(
+    auxiliary: Path, target: Path, out: Path, settings: RunSettings, labels: Path | None = None
+) -> Plan:
     """Raise `InputError` for any fault that can be known without training."""
-    check_run_folder(out)
-    checked_data(auxiliary, target, settings)
+    check_run_folder(out, Plan.kind)
+    dataset, test = checked_data(auxiliary, target, settings)
+    if labels:
+        _check_labels(labels, np.concatenate([dataset.users.users, test.users]))
     return Plan(
         auxiliary=os.path.abspath(auxiliary),  # not resolved: a link's own name tells the format
         target=os.path.abspath(target),
@@ -44,7 +62,19 @@ def plan_run(auxiliary: Path, target: Path, out: Path, settings: RunSettings) ->
         auxiliary_sha256=sha256_of(auxiliary),
         target_sha256=sha256_of(target),
         code_sha256=code_sha256(),
+        labels=os.path.abspath(labels) if labels else None,
+        labels_sha256=sha256_of(labels) if labels else None,
     )
+
+
+def _check_labels(path: Path, users: Ids) -> None:
+    """Too few positives only cost the model its signature, but no match at all is a mistake."""
+    labels = read_labels(path)
+    if not labels.lists(users).any():
+        raise InputError(
+            f"{path}: no labelled user is in the data: their ids look like {labels.users[0]!r}, "
+            f"the data's like {users[0]!r}"
+        )
 
 
 def checked_data(auxiliary: Path, target: Path, settings: RunSettings) -> tuple[Dataset, Cohort]:
@@ -58,12 +88,29 @@ def checked_data(auxiliary: Path, target: Path, settings: RunSettings) -> tuple[
     return Dataset.count(split.known, split.is_validation, settings.data.min_users), split.test
 
 
-def check_run_folder(out: Path) -> None:
+def check_run_folder(out: Path, kind: Kind) -> None:
     out = out.resolve()
     if set(str(out)) & set(_WILDCARDS):
         raise InputError(f"{out}: TFX takes {_WILDCARDS} in a folder's path for a file pattern")
     for folder in (out, *(out / name for name in EXPORTS)):
         check_writable(folder)
+    if others := set(_kinds_in(out)) - {kind}:
+        raise InputError(
+            f"{out}: is the run folder of another kind of model ({others.pop()}); "
+            f"give this {kind} run a folder of its own"
+        )
+
+
+def _kinds_in(out: Path) -> Iterator[str]:
+    """Of what is served, and of the latest run, which may have pushed nothing.
+
+    Damaged files say nothing, or they would block the folder for ever.
+    """
+    for newest in (found for name in EXPORTS for found in versions(out / name)[-1:]):
+        with suppress(InputError):
+            yield read_header(newest).kind
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        yield str(json.loads((out / METRICS).read_bytes())["kind"])
 
 
 def check_writable(folder: Path) -> None:

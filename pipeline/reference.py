@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from implicitce.interactions.settings import Settings
-from implicitce.pipeline.settings import RunSettings
+from implicitce.pipeline.settings import Like2VecRunSettings, RunSettings
 
 _INTRODUCTION = """\
 # Settings
@@ -29,6 +29,7 @@ A `--set` value is read as JSON (`true`, `null`, `[1, 2]`), or else as text. In 
 settings are the keyword arguments of `ImplicitCE(...)`.
 
 This page is generated: `python -m implicitce.pipeline.reference > docs/settings.md`."""
+_HEADING = ("| Setting | Default | Values | Meaning |", "|---|---|---|---|")
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -36,19 +37,20 @@ def settings_page() -> str:
     lines = [_INTRODUCTION]
     for group, field in RunSettings.model_fields.items():
         lines += ["", f"## {group}", "", f"{field.description}.", ""]
-        lines += ["| Setting | Default | Values | Meaning |", "|---|---|---|---|"]
-        lines += _rows(field.default, group)
+        lines += [*_HEADING, *_rows(field.default, f"{group}.")]
+    lines += ["", "## implicitce like2vec", "", "That command takes these instead.", ""]
+    lines += [*_HEADING, *_rows(Like2VecRunSettings(), "")]
     return "\n".join(lines) + "\n"
 
 
-def _rows(defaults: Settings, group: str) -> Iterator[str]:
+def _rows(defaults: Settings, prefix: str) -> Iterator[str]:
     schemas = defaults.model_json_schema()["properties"]
     for name, default in defaults.model_dump(mode="json").items():
         if isinstance(inner := getattr(defaults, name), Settings):
-            yield from _rows(inner, f"{group}.{name}")
+            yield from _rows(inner, f"{prefix}{name}.")
         else:
             values, meaning = _values(schemas[name]), schemas[name]["description"]
-            yield f"| `{group}.{name}` | `{json.dumps(default)}` | {values} | {meaning} |"
+            yield f"| `{prefix}{name}` | `{json.dumps(default)}` | {values} | {meaning} |"
 
 
 def _values(schema: Mapping[str, Any]) -> str:

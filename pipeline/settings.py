@@ -9,9 +9,12 @@ from typing import Any
 import tomli
 from pydantic import Field
 
+from implicitce.evaluation.like2vec.settings import HoldOutSettings
 from implicitce.evaluation.settings import EvaluationSettings, GateSettings, TuningSettings
+from implicitce.evaluation.topics.settings import TopicSettings
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.settings import DataSettings, Settings
+from implicitce.interactions.settings import AnySettings, DataSettings, Settings
+from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.settings import ModelSettings
 from implicitce.serving.settings import IndexSettings
 
@@ -27,6 +30,9 @@ class RunSettings(Settings):
     )
     gate: GateSettings = Field(default=GateSettings(), description="What keeps a model back")
     index: IndexSettings = Field(default=IndexSettings(), description="The ScaNN index")
+    topics: TopicSettings = Field(
+        default=TopicSettings(), description="The topic classifiers and their table, given labels"
+    )
 
     def search_arguments(self) -> dict[str, Any]:
         """For `search_model`, as JSON values. Its objective and seed are the baselines'."""
@@ -38,22 +44,44 @@ class RunSettings(Settings):
         }
 
 
+class Like2VecRunSettings(Settings):
+    min_users: int = Field(
+        default=DataSettings().min_users, ge=1, description="People that an item or an edge needs"
+    )
+    user_graph_file: bool = Field(
+        default=False, description="Also embed the user-user graph, into a file of its own"
+    )
+    model: Like2VecSettings = Field(default=Like2VecSettings(), description="The model")
+    evaluation: HoldOutSettings = Field(default=HoldOutSettings(), description="Tuning and testing")
+    index: IndexSettings = Field(default=IndexSettings(), description="The ScaNN index")
+
+
 def load_settings(
     config: Path | None = None,
     assignments: Sequence[str] = (),
     defaults: Mapping[str, Any] | None = None,
 ) -> RunSettings:
+    return load_as(RunSettings, config, assignments, defaults)
+
+
+def load_as(
+    kind: type[AnySettings],
+    config: Path | None = None,
+    assignments: Sequence[str] = (),
+    defaults: Mapping[str, Any] | None = None,
+) -> AnySettings:
     """Defaults, with a command's own over them, then the file, then each `name=value` in turn."""
+    names = kind.names()
     from_file = dict(_flatten(_read_toml(config))) if config else {}
     values: dict[str, Any] = {}
-    _assign(values, defaults or {})
+    _assign(values, defaults or {}, names)
     try:
-        _assign(values, from_file)
+        _assign(values, from_file, names)
     except InputError as error:
         raise InputError(f"{config}: {error}") from None
     for assignment in assignments:
-        _assign(values, _parse_assignment(assignment))
-    return RunSettings.parse(values)
+        _assign(values, _parse_assignment(assignment), names)
+    return kind.parse(values)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -83,18 +111,17 @@ def _parse_assignment(assignment: str) -> dict[str, Any]:
         return {name: text}
 
 
-def _assign(values: dict[str, Any], named: Mapping[str, Any]) -> None:
+def _assign(values: dict[str, Any], named: Mapping[str, Any], names: list[str]) -> None:
     for name, value in named.items():
-        *groups, last = _full_name(name).split(".")
+        *groups, last = _full_name(name, names).split(".")
         table = values
         for group in groups:
             table = table.setdefault(group, {})
         table[last] = value
 
 
-def _full_name(name: str) -> str:
+def _full_name(name: str, names: list[str]) -> str:
     """A setting's dotted name, from any ending of it that no other setting shares."""
-    names = RunSettings.names()
     matches = [known for known in names if f".{known}".endswith(f".{name}")]
     if len(matches) == 1:
         return matches[0]

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
-from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.loading import AnyModel
 from implicitce.models.progress import report
 from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex
@@ -21,7 +21,7 @@ from implicitce.serving.tuning import Probe, blend, cheapest_effort
 
 
 class IndexReport(BaseModel):
-    """The index that was exported. One with a single leaf is exact."""
+    """The index that was exported. A single leaf is scanned in full; no leaves means no index."""
 
     recall: float  # at 10, against exact search, on the users it was tuned on
     users: int
@@ -32,7 +32,7 @@ class IndexReport(BaseModel):
 
 
 def export(
-    model: ImplicitCE,
+    model: AnyModel,
     histories: Interactions,
     stock_folder: str | os.PathLike[str],
     scann_folder: str | os.PathLike[str],
@@ -47,39 +47,45 @@ def export(
     report("Building and tuning the index", 0, 3)
     sample = sample_users(histories, settings.sample_users)
     real = Probe(model, sample)
-    index, effort = _choose_index(model, sample, real, settings)
-    with closing(index):
-        recall = real.recall(index, effort)
+    size = len(model.catalogue)
+    outcome = IndexReport(
+        recall=1, users=real.users, items=size, leaves=0, leaves_to_search=0, candidates=size
+    )
+    if search := _choose_index(model, sample, real, settings):
+        index, effort = search
+        with closing(index):
+            outcome.recall = real.recall(index, effort)
+        outcome.leaves = index.leaves
+        outcome.leaves_to_search, outcome.candidates = effort
 
     report("Writing the stock model", 1, 3)
     model.save(stock / WEIGHTS_FOLDER)
     Signatures(model).save(stock)
     report("Writing the ScaNN model", 2, 3)
     shutil.copytree(stock / WEIGHTS_FOLDER, scann / WEIGHTS_FOLDER, copy_function=_link_or_copy)
-    Signatures(model, (index, effort)).save(scann)
+    Signatures(model, search).save(scann)
     report("Writing the ScaNN model", 3, 3)
-    return IndexReport(
-        recall=recall,
-        users=real.users,
-        items=index.size,
-        leaves=index.leaves,
-        leaves_to_search=effort.leaves,
-        candidates=effort.candidates,
-    )
+    return outcome
 
 
 def _choose_index(
-    model: ImplicitCE, sample: Interactions, real: Probe, settings: IndexSettings
-) -> tuple[ScannIndex, Effort]:
-    """A partitioned index where one is worth having and is shown to be good enough."""
-    vectors = np.asarray(model.scorer.item_vectors)
-    if len(vectors) >= settings.partition_from and real.users and settings.min_recall < 1:
-        probes = [Probe(model, blend(sample)), real]
-        index = ScannIndex(vectors, partitioned=True)
-        if effort := cheapest_effort(index, probes, settings.min_recall):
+    model: AnyModel, sample: Interactions, real: Probe, settings: IndexSettings
+) -> tuple[ScannIndex, Effort] | None:
+    """A partitioned index where one is worth having and is shown to be good enough.
+
+    None if even an unpartitioned one is not, which happens only where it merely proposes.
+    """
+    vectors, keeps_order = np.asarray(model.scorer.item_vectors), model.scorer.search_keeps_order
+    is_large = len(vectors) >= settings.partition_from
+    choices = [True] * is_large + [False] * (not keeps_order)
+    for partitioned in choices if real.users and settings.min_recall < 1 else ():
+        # Only ImplicitCE's training pulls its own users towards their items.
+        probes = [Probe(model, blend(sample)), real] if keeps_order else [real]
+        index = ScannIndex(vectors, partitioned)
+        if effort := cheapest_effort(index, probes, settings.min_recall, keeps_order):
             return index, effort
         index.close()
-    return ScannIndex(vectors, partitioned=False), FULL_SCAN
+    return (ScannIndex(vectors, partitioned=False), FULL_SCAN) if keeps_order else None
 
 
 def _link_or_copy(source: str, destination: str) -> None:

@@ -1,5 +1,6 @@
 """The part of the exported graph that reads requests. It clamps, and never fails on a value."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,17 @@ class HistoryReader(tf.Module):
 def per_row(values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """One value for each row; a single value stands for all."""
     return tf.broadcast_to(values, [rows])
+
+
+def serialize_example(
+    item_ids: Iterable[bytes], weights: Iterable[float], k: int = DEFAULT_K
+) -> bytes:
+    """One row of what `parse_examples` reads."""
+    example = tf.train.Example()
+    example.features.feature["item_ids"].bytes_list.value.extend(item_ids)
+    example.features.feature["weights"].float_list.value.extend(weights)
+    example.features.feature["k"].int64_list.value.append(k)
+    return bytes(example.SerializeToString())
 
 
 def parse_examples(examples: tf.Tensor) -> Request:

@@ -1,10 +1,12 @@
 """The signatures of an exported model: they read a request and hand it to the scorer."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import tensorflow as tf
 
-from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.loading import AnyModel, topic_classifier
 from implicitce.serving.index import Effort, ScannIndex
 from implicitce.serving.requests import MAX_K, HistoryReader, Request, parse_examples, per_row
 
@@ -20,9 +22,10 @@ _COLUMNS = [
 class Signatures:
     """A model as a graph. It searches exactly, or else through an index with some effort."""
 
-    def __init__(self, model: ImplicitCE, scann: tuple[ScannIndex, Effort] | None = None) -> None:
+    def __init__(self, model: AnyModel, scann: tuple[ScannIndex, Effort] | None = None) -> None:
         self._scorer, self._space, self._scann = model.scorer, model.embedding_space, scann
         self._reader = HistoryReader(self._scorer.input_ids)
+        self._classifier = topic_classifier(model)
         self._size = len(self._scorer.item_ids)
         # The extra id is what a place past `count` holds.
         self._item_ids = tf.Variable(tf.constant([*self._scorer.item_ids, ""]), trainable=False)
@@ -45,19 +48,33 @@ class Signatures:
             "embedding_space": tf.fill(tf.shape(examples), self._space),
         }
 
+    def topics(self, examples: tf.Tensor) -> dict[str, tf.Tensor]:
+        assert self._classifier is not None
+        history = self._reader(parse_examples(examples))
+        names = tf.constant([list(self._classifier.topics)], tf.string)
+        return {
+            "topics": tf.tile(names, [tf.size(examples), 1]),
+            "probabilities": self._classifier.probabilities(self._scorer.embed(history)),
+            "known_items": self._scorer.known_items(history),
+        }
+
     def save(self, folder: Path) -> None:
         root = tf.Module()
         root.reader, root.item_ids = self._reader, self._item_ids
         root.scorer = [variable.value for variable in self._scorer.weights]
         if self._scann:
             root.index = self._scann[0]
+        methods: list[tuple[Callable[..., dict[str, tf.Tensor]], list[tf.TensorSpec]]] = [
+            (self.recommend, _COLUMNS),
+            (self.serving_default, _EXAMPLES),
+            (self.embed, _EXAMPLES),
+        ]
+        if self._classifier is not None:
+            root.classifier = [variable.value for variable in self._classifier.weights]
+            methods.append((self.topics, _EXAMPLES))
         signatures = {
             method.__name__: tf.function(method, input_signature=inputs, autograph=False)
-            for method, inputs in [
-                (self.recommend, _COLUMNS),
-                (self.serving_default, _EXAMPLES),
-                (self.embed, _EXAMPLES),
-            ]
+            for method, inputs in methods
         }
         options = tf.saved_model.SaveOptions(
             namespace_whitelist=["Scann"] if self._scann else [],  # any other custom op is an error
@@ -72,10 +89,8 @@ class Signatures:
         width = tf.maximum(tf.reduce_max(wanted), 1)
         if self._scann:
             index, effort = self._scann
-            # `width` is the batch's, so the search goes by each row's own k instead.
-            ranking = self._scorer.rank(
-                history, width, lambda queries, _: index.search(queries, wanted, effort)
-            )
+            search = partial(index.search, effort=effort)
+            ranking = self._scorer.rank(history, width, search, wanted)
         else:
             ranking = self._scorer.rank(history, width)
         kept = (tf.range(width) < tf.expand_dims(wanted, 1)) & (ranking.items >= 0)

@@ -10,11 +10,12 @@ import tensorflow as tf
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.matrix import Interactions
 from implicitce.models.history import History
-from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.loading import AnyModel
 from implicitce.serving.index import Effort, ScannIndex
 from implicitce.serving.recall import RECALL_AT, recall
 
 _CANDIDATES = (32, 64, 128, 256, 512, 1024, 2048, 4096)
+_MORE_CANDIDATES = (8192, 16384, 32768)  # where the search's order is not the score's
 _CANDIDATE_COST = 20  # in scanned items: a candidate is four times the bytes, read out of order
 _MISSES_SPENT = 0.6  # of those allowed; the rest is the margin for other users
 _SEARCH_BLOCK = 256
@@ -23,7 +24,7 @@ _SEARCH_BLOCK = 256
 class Probe:
     """Some users and their exact results, to hold searches against."""
 
-    def __init__(self, model: ImplicitCE, histories: Interactions) -> None:
+    def __init__(self, model: AnyModel, histories: Interactions) -> None:
         self._scorer = model.scorer
         self._k = min(RECALL_AT, len(model.catalogue))
         self._blocks: list[tuple[History, Array]] = []
@@ -59,7 +60,9 @@ def blend(histories: Interactions) -> Interactions:
     return replace(histories, weights=histories.weights + histories.weights[following])
 
 
-def cheapest_effort(index: ScannIndex, probes: list[Probe], min_recall: float) -> Effort | None:
+def cheapest_effort(
+    index: ScannIndex, probes: list[Probe], min_recall: float, keeps_order: bool = True
+) -> Effort | None:
     """The least work that reaches `min_recall`, with a margin, on every probe; or None."""
     aim = 1 - _MISSES_SPENT * (1 - min_recall)
     ladder = np.unique(np.geomspace(1, index.leaves, 32).round().astype(int)).tolist()
@@ -72,7 +75,7 @@ def cheapest_effort(index: ScannIndex, probes: list[Probe], min_recall: float) -
         return all(probe.recall(index, effort) >= aim for probe in probes)
 
     best = None
-    for candidates in _CANDIDATES:
+    for candidates in _CANDIDATES if keeps_order else _CANDIDATES + _MORE_CANDIDATES:
         efforts = [Effort(leaves, candidates) for leaves in ladder]
         cheaper = [effort for effort in efforts if best is None or cost(effort) < cost(best)]
         if cheaper and suffices(cheaper[-1]):  # recall grows with the leaves

@@ -5,16 +5,17 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
 from pydantic import BaseModel
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.models import store
-from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.loading import AnyModel, load_model, topic_classifier
+from implicitce.models.ranking import BARRED
 from implicitce.serving.errors import RequestError
 from implicitce.serving.recall import RECALL_AT, recall, sample_users
+from implicitce.serving.requests import serialize_example
 from implicitce.serving.servable import Servable
 from implicitce.serving.settings import IndexSettings
 
@@ -34,7 +35,7 @@ class _Mismatch(Exception):
 
 
 def verify(
-    model: ImplicitCE,
+    model: AnyModel,
     histories: Interactions,
     stock_folder: str | os.PathLike[str],
     scann_folder: str | os.PathLike[str],
@@ -62,9 +63,9 @@ def verify(
     return Verification(passed=passed, reason=reason, scann_recall=found)
 
 
-def _recall_of(folder: Path, model: ImplicitCE, users: Interactions) -> float:
+def _recall_of(folder: Path, model: AnyModel, users: Interactions) -> float:
     """Check one export; its mean recall, over the users who need a search."""
-    space = store.read(folder / store.WEIGHTS_FOLDER).manifest.embedding_space
+    space = load_model(folder / store.WEIGHTS_FOLDER).embedding_space
     _require(space == model.embedding_space, "it carries another model's weights")
     with closing(Servable(folder)) as servable:
         blocks = users.blocks(min(model.block_size, _BLOCK_USERS))
@@ -72,8 +73,9 @@ def _recall_of(folder: Path, model: ImplicitCE, users: Interactions) -> float:
     return float(recalls.mean()) if len(recalls) else 1.0
 
 
-def _check(servable: Servable, model: ImplicitCE, users: Interactions) -> Array:
-    history, scores = model.history(users), model.scores(users)
+def _check(servable: Servable, model: AnyModel, users: Interactions) -> Array:
+    history = model.history(users)
+    scores = np.asarray(model.scorer.scores(history))
     k = min(RECALL_AT, scores.shape[1])
     columns = _columns(users, k)
     examples = {"examples": _examples(columns)}
@@ -87,7 +89,16 @@ def _check(servable: Servable, model: ImplicitCE, users: Interactions) -> Array:
         and set(embedded["embedding_space"]) == {model.embedding_space.encode()},
         "its embeddings differ from the model's",
     )
+    if (classifier := topic_classifier(model)) is not None:
+        told = servable.run("topics", examples, ["topics", "probabilities"])
+        _require(
+            told["topics"].tolist() == [[t.encode() for t in classifier.topics]] * len(users)
+            and _close(told["probabilities"], np.asarray(classifier.probabilities(embedding))),
+            "its topics differ from the model's",
+        )
     best = np.partition(scores, -k, axis=1)[:, -k:]
+    counts = (best > BARRED).sum(axis=1)  # below k if a user owns nearly the whole catalogue
+    filled = np.arange(k) < counts[:, None]
     recalls = []
     for name, inputs in (("recommend", columns), ("serving_default", examples)):
         answer = servable.run(name, inputs, ["item_ids", "scores", "count", "known_items"])
@@ -95,15 +106,15 @@ def _check(servable: Servable, model: ImplicitCE, users: Interactions) -> Array:
         items = model.catalogue.positions(ids).reshape(answer["item_ids"].shape)
         _require(
             items.shape == best.shape
-            and (answer["count"] == k).all()
-            and (np.diff(np.sort(items), prepend=-1) > 0).all(),
+            and (answer["count"] == counts).all()
+            and ((np.diff(np.sort(items), prepend=-1) > 0).sum(axis=1) == counts).all(),
             f"`{name}` does not give {k} different items of the catalogue",
         )
-        true_scores = np.take_along_axis(scores, items, axis=1)
+        true_scores = np.where(filled, np.take_along_axis(scores, items, axis=1), BARRED)
         _require(
-            _close(answer["scores"], true_scores)
+            _close(answer["scores"], np.where(filled, true_scores, 0))
             and _close(answer["known_items"], known)
-            and (np.diff(answer["scores"]) <= 0).all(),
+            and (np.diff(answer["scores"]) <= 0)[filled[:, 1:]].all(),
             f"the scores of `{name}` differ from the model's",
         )
         recalls.append(recall(true_scores, best))
@@ -122,13 +133,10 @@ def _columns(users: Interactions, k: int) -> dict[str, Array]:
 
 
 def _examples(columns: dict[str, Array]) -> Array:
-    examples = []
-    for item_ids, weights, length, k in zip(*columns.values(), strict=True):
-        example = tf.train.Example()
-        example.features.feature["item_ids"].bytes_list.value.extend(item_ids[:length])
-        example.features.feature["weights"].float_list.value.extend(weights[:length])
-        example.features.feature["k"].int64_list.value.append(k)
-        examples.append(example.SerializeToString())
+    examples = [
+        serialize_example(item_ids[:length], weights[:length], k)
+        for item_ids, weights, length, k in zip(*columns.values(), strict=True)
+    ]
     return np.array(examples, object)
 
 

@@ -7,12 +7,14 @@ import typer
 from implicitce.cli.compare import compare
 from implicitce.cli.demo import demo
 from implicitce.cli.embed import embed
+from implicitce.cli.like2vec import like2vec
 from implicitce.cli.recommend import recommend
 from implicitce.cli.reproduce import reproduce
 from implicitce.cli.run import run
 from implicitce.cli.serve import serve
 from implicitce.cli.status import BAD_INPUT, CRASHED
 from implicitce.cli.terminal import Crash
+from implicitce.cli.topics import topics
 from implicitce.interactions.errors import InputError
 
 app = typer.Typer(
@@ -21,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, recommend, embed, serve, demo, compare, reproduce):
+for command in (run, recommend, embed, serve, demo, compare, topics, like2vec, reproduce):
     app.command()(command)
 
 

@@ -4,28 +4,40 @@ from implicitce.cli.options import RunFolder
 
 _MODEL_NAME = "demo"
 _TOPICS = ("chess", "jazz")
+# Topics are learned from people whose follows the model never saw.
+_FOLLOWERS, _VISITORS = 3000, 600
+_QUICK = "topics.embeddings=svd"
 
 
 def demo(out: RunFolder = Path("runs/demo")) -> None:
     """Run the pipeline on synthetic data, serve the model and ask it over gRPC."""
+    import pyarrow as pa
     import pyarrow.csv
 
     from implicitce.cli.running import run_and_show
     from implicitce.components.files import replacing
     from implicitce.interactions.synthetic import generate
-    from implicitce.pipeline.plan import check_run_folder
-    from implicitce.pipeline.settings import RunSettings
+    from implicitce.pipeline.plan import Plan, check_run_folder
+    from implicitce.pipeline.settings import load_settings
 
-    check_run_folder(out)
-    data = generate()
-    visits, follows = out / "demo_visits.csv", out / "demo_follows.csv"
+    check_run_folder(out, Plan.kind)
+    data = generate(_FOLLOWERS + _VISITORS)
+    tables = {
+        out / "demo_visits.csv": data.auxiliary.to_table(),
+        out / "demo_follows.csv": data.target.take(slice(_FOLLOWERS)).to_table(),
+        out / "demo_topics.csv": pa.table({"user_id": data.auxiliary.users, "topic": data.topics}),
+    }
     out.mkdir(parents=True, exist_ok=True)
-    for path, interactions in ((visits, data.auxiliary), (follows, data.target)):
+    for path, table in tables.items():
         with replacing(path) as partial:
-            pyarrow.csv.write_csv(interactions.to_table(), str(partial))
-    print(f"{len(data.topics):,} made-up people visit websites and follow accounts:")
-    print(f"  implicitce run --auxiliary {visits} --target {follows} --out {out}\n", flush=True)
-    run_and_show(visits, follows, out, RunSettings())
+            pyarrow.csv.write_csv(table, str(partial))
+    visits, follows, labels = tables
+    print(
+        f"{len(data.topics):,} made-up people visit websites; {_FOLLOWERS:,} follow accounts too:"
+    )
+    print(f"  implicitce run --auxiliary {visits} --target {follows} \\")
+    print(f"    --labels {labels} --set {_QUICK} --out {out}\n", flush=True)
+    run_and_show(visits, follows, out, load_settings(None, [_QUICK]), labels)
     _serve_and_ask(out, list(data.auxiliary.items))
 
 
@@ -33,7 +45,7 @@ def _serve_and_ask(out: Path, websites: list[str]) -> None:
     from implicitce.cli.terminal import quietly
     from implicitce.components.findings import REPORT
     from implicitce.components.publishing import SERVING_SCANN
-    from implicitce.serving.client import recommend
+    from implicitce.serving.client import recommend, topics
     from implicitce.serving.server import start_server
     from implicitce.serving.settings import ServerSettings
 
@@ -47,6 +59,8 @@ def _serve_and_ask(out: Path, websites: list[str]) -> None:
             history = dict.fromkeys(visited, 1.0)
             for account, score in recommend(server.address, _MODEL_NAME, history, k=5):
                 console.print(f"  {account:<20}{score:.3f}")
+            likeliest = topics(server.address, _MODEL_NAME, history)[:3]
+            console.print("  Topics: " + ", ".join(f"{name} {p:.0%}" for name, p in likeliest))
     print("\nTo keep it running:")
     print(f"  implicitce serve --model_base_path {base_path} --model_name {_MODEL_NAME}")
     print(f"Report: {out / REPORT}")

@@ -1,10 +1,11 @@
-"""What `run` and `compare` both print at the end."""
+"""What `run` and `compare` print at the end."""
 
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
 if TYPE_CHECKING:
+    from implicitce.components.reporter import RunRecord
     from implicitce.evaluation.gate import Verdict
     from implicitce.evaluation.results import Comparison
 
@@ -17,3 +18,16 @@ def show_comparison(console: Console, comparison: "Comparison", verdict: "Verdic
     console.print()
     if verdict.warning:
         console.print(verdict.warning, style="bold yellow", soft_wrap=True)
+
+
+def show_run(console: Console, record: "RunRecord") -> None:
+    from implicitce.evaluation.topics.table import terminal_table
+
+    if record.topics and record.topics.table:
+        console.print(terminal_table(record.topics.table))
+        for note in record.topics.table.notes:
+            console.print(note, soft_wrap=True)
+        console.print()
+    show_comparison(console, record.comparison, record.verdict)
+    if record.topics and record.topics.obstacle:
+        console.print(record.topics.obstacle, style="bold yellow", soft_wrap=True)

@@ -1,3 +1,8 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from implicitce.cli.options import Assignments, Auxiliary, Config, RunFolder, Target
 
 
@@ -5,6 +10,9 @@ def run(
     auxiliary: Auxiliary,
     target: Target,
     out: RunFolder,
+    labels: Annotated[
+        Path | None, typer.Option(help="user_id,topic: adds topic classifiers to the model")
+    ] = None,
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
@@ -17,4 +25,4 @@ def run(
     settings = load_settings(config, assignments or ())
     from implicitce.cli.running import run_and_show
 
-    run_and_show(auxiliary, target, out, settings)
+    run_and_show(auxiliary, target, out, settings, labels)

@@ -1,40 +1,75 @@
 """A pipeline run as the terminal sees it: stages, progress, a closing table, an exit status."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar
 
 import typer
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from implicitce.cli.results import show_comparison
+from implicitce.cli.results import show_run
 from implicitce.cli.status import KEPT_BACK
 from implicitce.cli.terminal import logging_to, plain_console, progress_bar
 from implicitce.components.findings import REPORT
 from implicitce.components.publishing import EXPORTS, SERVING
 from implicitce.interactions.errors import InputError
 from implicitce.models.progress import report, watching
-from implicitce.models.store import versions
-from implicitce.pipeline.plan import Plan, plan_run
+from implicitce.models.store import Kind, versions
+from implicitce.pipeline.plan import Plan, check_run_folder, plan_run
 from implicitce.pipeline.settings import RunSettings
 
 if TYPE_CHECKING:
+    from implicitce.components.release import Release
     from implicitce.components.reporter import RunRecord
+    from implicitce.pipeline.local import StageWatcher
 
 LOG, RUN_LOCK = "run.log", ".run.lock"
 
 
-def run_and_show(auxiliary: Path, target: Path, out: Path, settings: RunSettings) -> None:
-    """Returns only if the model is being served."""
+class _Planned(Protocol):
+    kind: ClassVar[Kind]
+
+
+AnyPlan = TypeVar("AnyPlan", bound=_Planned)
+Record = TypeVar("Record", bound="Release")
+
+
+def run_and_show(
+    auxiliary: Path, target: Path, out: Path, settings: RunSettings, labels: Path | None = None
+) -> None:
+    def execute(plan: Plan, watcher: "StageWatcher") -> "RunRecord":
+        from implicitce.pipeline.local import run_locally
+
+        return run_locally(plan, watcher)
+
+    run_in_terminal(
+        lambda: plan_run(auxiliary, target, out, settings, labels), execute, show_run, out
+    )
+
+
+def run_in_terminal(
+    make_plan: Callable[[], AnyPlan],
+    execute: Callable[[AnyPlan, "StageWatcher"], Record],
+    show_results: Callable[[Console, Record], None],
+    out: Path,
+) -> None:
+    """Returns only if the model is being served. `execute` is the one to import TFX."""
     with progress_bar(plain_console()) as draw:
         draw("Checking the input", 0, 0)
-        plan = plan_run(auxiliary, target, out, settings)
-    with _only_run_in(out), logging_to(out / LOG) as console:
-        served = _run(plan, out, console)
-    if not served:
+        plan = make_plan()
+    with _only_run_in(out):
+        check_run_folder(out, plan.kind)  # again: a run may have ended there meanwhile
+        earlier = [int(version.name) for version in versions(out / SERVING)]
+        with logging_to(out / LOG) as console:
+            if record := _run(partial(execute, plan), console):
+                console.print()
+                show_results(console, record)
+                _show(record, record.version in earlier, out, console)
+    if not (record and record.verdict.passed):
         raise typer.Exit(KEPT_BACK)
 
 
@@ -49,20 +84,16 @@ def _only_run_in(out: Path) -> Iterator[None]:
         yield
 
 
-def _run(plan: Plan, out: Path, console: Console) -> bool:
-    earlier = [int(version.name) for version in versions(out / SERVING)]
+def _run(execute: Callable[["StageWatcher"], Record], console: Console) -> Record | None:
     with progress_bar(console) as draw, watching(draw):
         report("Loading TFX", 0, 0)
         from implicitce.components.anomalies import AnomalousData
-        from implicitce.pipeline.local import run_locally
 
         try:
-            record = run_locally(plan, _StageList(console))
+            return execute(_StageList(console))
         except AnomalousData as error:
             console.print(f"Stopped before training: {error}", style="bold red", soft_wrap=True)
-            return False
-    _show(record, record.version in earlier, out, console)
-    return record.verdict.passed
+            return None
 
 
 class _StageList:
@@ -79,12 +110,10 @@ class _StageList:
         self._console.print(f"  {stage:<18}{cost:>8}", style="dim" if cached else None)
 
 
-def _show(record: "RunRecord", unchanged: bool, out: Path, console: Console) -> None:
+def _show(record: "Release", unchanged: bool, out: Path, console: Console) -> None:
     def say(text: str, style: str | None = None) -> None:
         console.print(text, style=style, soft_wrap=True)
 
-    console.print()
-    show_comparison(console, record.comparison, record.verdict)
     if record.verdict.passed:
         say(record.verdict.reason)
         say(f"ScaNN recall@10 against exact search: {record.verification.scann_recall:.3f}")

@@ -141,7 +141,7 @@ class Like2VecScorer(Ranker):
         user_count, count = ops.shape(history.items)[0] + 1, ops.shape(users)[0]
         totals = _with_empty_row(ops.sum(self._weigh(history.counts), axis=1, keepdims=True))
         weights = self._weigh(pieces.counts) / ops.maximum(gather(totals, users), 1e-30)
-        steps = -(-count // ops.maximum(_CELLS // piece_cells, 1))
+        steps = -(-count // ops.maximum(_CELLS // ops.maximum(piece_cells, 1), 1))
         places = ops.arange(-(-count // steps), dtype="int32")
 
         def add(step: Tensor, sums: Tensor) -> Tensor:

@@ -1,3 +1,4 @@
+import json
 import re
 
 
@@ -9,5 +10,11 @@ def test_the_demo_serves_accounts_on_each_newcomers_topic(tmp_path, command):
     assert len(answers) == 2
     for answer in answers:
         assert re.findall(r"@([a-z]+)_", answer).count(answer.partition("-")[0]) >= 4
+        topic, percent = re.search(r"Topics: (\w+) (\d+)%", answer).groups()
+        assert (topic, int(percent) > 60) == (answer.partition("-")[0], True)
     assert result.stdout.endswith("Report: runs/demo/report.html\n")
-    assert (tmp_path / "runs/demo/report.html").is_file()
+    out = tmp_path / "runs/demo"
+    table = json.loads((out / "metrics.json").read_text())["topics"]["table"]
+    assert len(table["positives"]) == 16
+    for shown in (result.stdout, (out / "report.html").read_text()):
+        assert f"Scored {table['users']} of the 3,600 labelled users" in shown

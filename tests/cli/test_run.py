@@ -114,6 +114,23 @@ def test_bad_settings_leave_an_earlier_run_alone(pushed, files, refusal, extra, 
     assert snapshot() == before
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "labels.csv: no such file"),
+        ("user_id,label\nuser0001,a\n", "labels need exactly"),
+        ("user_id,topic\n1,chess\n", "labels.csv: no labelled user is in the data"),
+    ],
+)
+def test_bad_labels_are_refused_and_nothing_is_written(tmp_path, files, refusal, text, cause):
+    labels, out = tmp_path / "labels.csv", tmp_path / "out"
+    if text is not None:
+        labels.write_text(text)
+    inputs = ["--auxiliary", files.auxiliary, "--target", files.target, "--labels", labels]
+    assert cause in refusal("run", *inputs, "--out", out)
+    assert not out.exists()
+
+
 def test_an_unusable_folder_is_refused(tmp_path, files, refusal):
     run = ["run", "--auxiliary", files.auxiliary, "--target", files.target, "--out"]
     assert "is a file" in refusal(*run, files.target)

@@ -1,6 +1,7 @@
 """The graph on LocalDagRunner, judged by what ML Metadata recorded."""
 
 import shutil
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from implicitce.models.store import versions
 from implicitce.pipeline.local import ARTIFACTS, METADATA, run_locally
 from implicitce.pipeline.plan import plan_run
 from implicitce.pipeline.settings import load_settings
+from implicitce.serving.servable import Servable
 
 SMALL = ("dimensions=16", "units=32", "epochs=3", "baselines=popularity")
 ALWAYS = {"Gate", "Pusher", "Reporter"}
@@ -42,9 +44,9 @@ class Project:
         visits.to_parquet(self.auxiliary)
         follows.to_parquet(self.target)
 
-    def plan(self, *assignments):
+    def plan(self, *assignments, labels=None):
         settings = load_settings(None, [*SMALL, *assignments])
-        return plan_run(self.auxiliary, self.target, self.out, settings)
+        return plan_run(self.auxiliary, self.target, self.out, settings, labels)
 
     def run(self, plan=None):
         """The run's record, and the components that did work."""
@@ -152,6 +154,29 @@ def test_an_evaluation_setting_reruns_only_the_evaluator(project):
     assert worked == {"Evaluator", *ALWAYS}
     assert record.settings["evaluation"]["metric"] == "correlation"
     assert versions(project.out / "serving") == before
+
+
+def test_labels_add_topics_without_retraining(project, synthetic, tmp_path):
+    def run(topics):
+        labels = tmp_path / "labels.csv"
+        table = pd.DataFrame({"user_id": synthetic.auxiliary.users, "topic": topics})
+        table.to_csv(labels, index=False)
+        record, worked = project.run(project.plan("embeddings=none", labels=labels))
+        assert worked == {"TopicTrainer", *FROM_TRAINER} - {"Trainer"}
+        assert record.verdict.passed
+        with closing(Servable(project.out / f"serving_scann/{record.version}")) as servable:
+            return record.topics, "topics" in servable.signatures
+
+    outcome, is_served = run(np.where(synthetic.topics < "gaming", "early", "late"))
+    test = split_files(project.auxiliary, project.target, project.plan().settings.data).test
+    newcomers = {*test.users, *set(project.visits.user_id) - set(project.follows.user_id)}
+    assert (outcome.table.users, is_served) == (len(newcomers), True)
+    assert set(ImplicitCE.load(project.out).topics(test.auxiliary).topic) == {"early", "late"}
+
+    outcome, is_served = run(synthetic.topics)  # sixteen topics: too few users for any
+    assert (outcome.table, is_served) == (None, False)
+    assert "no topic has 20 positives" in (project.out / "report.html").read_text()
+    assert project.run()[0].topics is None
 
 
 def test_a_worse_model_is_kept_back_even_if_it_once_passed(project):

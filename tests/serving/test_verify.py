@@ -1,9 +1,12 @@
+import copy
 import shutil
 
+import numpy as np
 import pytest
 
 from implicitce import ImplicitCE
 from implicitce.models.store import WEIGHTS_FOLDER
+from implicitce.models.topics import TopicClassifier
 from implicitce.serving.index import Effort, ScannIndex
 from implicitce.serving.settings import IndexSettings
 from implicitce.serving.signatures import Signatures
@@ -44,6 +47,22 @@ def test_other_scores_under_the_same_name_fail(exported, split):
     outcome = verify(changed, split.test.auxiliary, exported.stock, exported.scann, SETTINGS)
     assert not outcome.passed
     assert "scores of `recommend` differ" in outcome.reason
+
+
+def test_other_topics_or_none_fail(export_to, exported, model, split):
+    def with_bias(bias):
+        classified = copy.copy(model)
+        arrays = {"topic_kernel": np.eye(model.settings.dimensions, 2), "topic_bias": [0, bias]}
+        classified.classifier = TopicClassifier(np.array(["chess", "日本語"], object), arrays)
+        return classified
+
+    def reason(expected, folders):
+        return verify(expected, split.test.auxiliary, folders.stock, folders.scann, SETTINGS).reason
+
+    folders = export_to(with_bias(1), split.known.auxiliary)
+    assert reason(with_bias(1), folders).startswith("both exports answer as the model does")
+    assert "its topics differ" in reason(with_bias(1.1), folders)
+    assert "no signature 'topics'" in reason(with_bias(1), exported)
 
 
 def test_a_search_that_is_too_narrow_fails(large, tmp_path):

@@ -1,0 +1,108 @@
+import json
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+import pytest
+
+from implicitce import InputError, Like2Vec
+from implicitce.evaluation.report.like2vec import Standing
+from implicitce.models.loading import load_model
+from implicitce.serving.client import recommend
+from implicitce.serving.server import start_server
+from implicitce.serving.settings import ServerSettings
+
+SMALL = [f"--set={one}" for one in ("dimensions=16", "walks=4", "user_graph_file=true")]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, synthetic, command):
+    folder = tmp_path_factory.mktemp("like2vec")
+    ratings = synthetic.target.to_table().to_pandas()
+    ratings = ratings.assign(weight=np.maximum(6 - ratings.weight, 1), timestamp=ratings.index)
+    file, out = folder / "ratings.csv", folder / "out"
+    ratings.to_csv(file, index=False)
+    arguments = ["like2vec", "--interactions", file, "--out", out, *SMALL]
+    result = command(*arguments)
+    assert (result.returncode, result.stderr) == (0, "")
+    metrics = json.loads((out / "metrics.json").read_text())
+    return SimpleNamespace(
+        ratings=ratings, file=file, out=out, arguments=arguments, result=result, metrics=metrics
+    )
+
+
+def test_it_reports_the_talks_evaluation(run):
+    assert run.metrics["verification"]["scann_recall"] >= 0.95
+    for shown in (run.result.stdout, (run.out / "report.html").read_text()):
+        for text in ("Like2Vec beats popularity", "LLR, normalised", "Recall@1", "RMSE"):
+            assert text in shown
+
+
+def test_the_server_answers_as_the_model_does_and_holds_no_user(run):
+    rows = run.ratings[run.ratings.user_id == "user0007"]
+    settings = ServerSettings(model_base_path=run.out / "serving_scann", port=0)
+    with start_server(settings) as server:
+        history = dict(zip(rows.item_id, rows.weight, strict=True))
+        items, scores = zip(*recommend(server.address, "default", history, k=3), strict=True)
+    expected = load_model(run.out).recommend(rows, k=10).set_index("item_id").score
+    np.testing.assert_allclose(scores, expected[list(items)], 1e-3)
+    for file in run.out.glob("serving*/**/*.*"):
+        assert file.is_dir() or b"user0007" not in file.read_bytes()
+
+
+def test_vectors_go_to_stamped_files(run):
+    model = Like2Vec.load(run.out)
+    users, items, graph = (
+        pyarrow.parquet.read_table(run.out / f"{name}_vectors.parquet")
+        for name in ("user", "item", "user_graph")
+    )
+    pd.testing.assert_frame_equal(users.to_pandas(), model.embed(run.file), atol=1e-6)
+    np.testing.assert_array_equal(items.to_pandas().iloc[:, 1:], model.item_embeddings())
+    assert graph["user_id"] == users["user_id"]
+    assert int(users.schema.metadata[b"model_version"]) == run.metrics["version"]
+
+
+def test_a_rerun_is_cached_and_restores_a_lost_file(run, command):
+    (run.out / "item_vectors.parquet").unlink()
+    again = command(*run.arguments)
+    assert again.stdout.count("cached") == 10
+    assert f"Nothing changed: still serving version {run.metrics['version']}" in again.stdout
+    assert (run.out / "item_vectors.parquet").is_file()
+
+
+def test_the_gate_needs_more_than_popularity(run):
+    standing = Standing.model_validate(run.metrics["evaluation"])
+    standing.exported = standing.study.method("Popularity").at
+    assert not standing.verdict().passed
+
+
+def test_a_folder_holds_one_kind_of_model(tmp_path, run, files, model, refusal):
+    inputs = ["run", "--auxiliary", files.auxiliary, "--target", files.target, "--out"]
+    assert "another kind of model (Like2Vec)" in refusal(*inputs, run.out)
+    shutil.copy(run.out / "metrics.json", tmp_path)  # all that a kept-back run leaves
+    assert "another kind of model (Like2Vec)" in refusal(*inputs, tmp_path)
+
+    other = tmp_path / "other"
+    model.save(other / "serving/1/assets.extra/implicitce")
+    message = refusal("like2vec", "--interactions", run.file, "--out", other)
+    assert "another kind of model (ImplicitCE)" in message
+    with pytest.raises(InputError, match="the model is ImplicitCE, where Like2Vec is needed"):
+        Like2Vec.load(other)
+
+
+@pytest.mark.parametrize(
+    ("rows", "extra", "cause"),
+    [
+        ("u,a\nv,a\n", [], "a graph needs two items"),
+        ("u,a\nu,b\nv,a\nv,b\n", ["--set=min_users=1"], "too little data to evaluate"),
+        ("u,a\n", ["--set=directed=true"], "needs a timestamp column"),
+        ("u,a\n", ["--set=epochs=3"], "unknown setting 'epochs'"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(tmp_path, refusal, rows, extra, cause):
+    file, out = tmp_path / "likes.csv", tmp_path / "out"
+    file.write_text(f"user_id,item_id\n{rows}")
+    assert cause in refusal("like2vec", "--interactions", file, "--out", out, *extra)
+    assert not out.exists()
