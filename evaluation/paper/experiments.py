@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from implicitce.evaluation.paper import ablation, figure2, figure3, table1, table2
+from implicitce.evaluation.paper import ablation, figure2, figure3, table1, table2, table3
 from implicitce.evaluation.paper.outcome import Outcome
 from implicitce.evaluation.paper.study import Study
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.labels import read_labels
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.synthetic import generate
 
@@ -16,6 +17,7 @@ EXPERIMENTS: dict[str, Callable[[Study], Outcome]] = {
     "figure3": lambda study: figure3.run(study.seed),
     "table1": table1.run,
     "table2": table2.run,
+    "table3": table3.run,
     "ablation": ablation.run,
 }
 
@@ -25,12 +27,20 @@ def reproduce(
     out: Path,
     auxiliary: Path | None = None,
     target: Path | None = None,
+    labels: Path | None = None,
     **options: Any,
 ) -> Iterator[Outcome]:
     """Run the named experiments, or all, and write each to `out`. `options` are `Study`'s."""
     for name in names:
         if name not in EXPERIMENTS:
             raise InputError(f"unknown experiment {name!r}: choose from {', '.join(EXPERIMENTS)}")
+    if labels and not (auxiliary and target):
+        raise InputError("--labels needs --auxiliary and --target; synthetic data has its own")
+    if auxiliary and target and not labels:
+        if "table3" in names:
+            raise InputError("table3 needs --labels beside --auxiliary and --target")
+        names = names or [name for name in EXPERIMENTS if name != "table3"]
+    topics = read_labels(labels) if labels else None
     if auxiliary and target:
         data = read_interactions(auxiliary), read_interactions(target)
         source = f"{auxiliary} and {target}"
@@ -43,7 +53,7 @@ def reproduce(
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}") from error
-    study = Study(*data, source, out / "rows", **options)
+    study = Study(*data, source, out / "rows", topics, **options)
     for name in dict.fromkeys(names or EXPERIMENTS):
         outcome = EXPERIMENTS[name](study)
         outcome.write(out, name)

@@ -15,6 +15,7 @@ from implicitce.evaluation.outcome import score_users
 from implicitce.evaluation.paper.recipes import ModelRecipe, Recipe
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.labels import Labels
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import Cohort, Split, pair_domains, split_users
@@ -50,6 +51,7 @@ class Study:
     target: Interactions
     source: str  # what to call the data
     folder: Path
+    labels: Labels | None = None  # the users' topics, for Table 3
     data: DataSettings = field(default_factory=DataSettings)
     model: dict[str, Any] = field(default_factory=dict)  # settings under every ImplicitCE row
     trials: int = 8
@@ -71,6 +73,9 @@ class Study:
     def dataset(self) -> Dataset:
         return Dataset.count(self.split.known, self.split.is_validation, self.data.min_users)
 
+    def wants(self, row: str) -> bool:
+        return any(part.lower() in row.lower() for part in self.only or ("",))
+
     def score(self, recipes: Mapping[str, Recipe]) -> dict[str, Scored]:
         """The rows that are ready, in order. Equal recipes are fitted and tested only once."""
         recipes = {
@@ -81,8 +86,7 @@ class Study:
         wanted = {
             paths[name]: recipe
             for name, recipe in recipes.items()
-            if not self._is_ready(paths[name])
-            and any(part.lower() in name.lower() for part in self.only or ("",))
+            if not self._is_ready(paths[name]) and self.wants(name)
         }
         self.folder.mkdir(parents=True, exist_ok=True)
         for path, scored in self._compute(wanted):

@@ -114,19 +114,19 @@ BASELINES = {
     for baseline in (
         EmbeddingBaseline("SVD", _svd, {"popularity_damping": (0.0, 0.25, -0.25)}),
         EmbeddingBaseline(
-            "ALS", _als, {"confidence": (30.0, 3.0, 300.0), "penalty": (100.0, 10.0, 300.0)}
+            "ALS", _als, {"confidence": (10.0, 3.0, 30.0), "penalty": (100.0, 30.0, 300.0)}
         ),
         EmbeddingBaseline(
             "autoencoder",
             _autoencoder,
-            {"dropout": (0.5, 0.2, 0.8), "learning_rate": (0.3, 0.1, 1.0)},
+            {"dropout": (0.5, 0.2), "learning_rate": (0.3, 0.1, 1.0)},
         ),
         EmbeddingBaseline(
             "EMCDR",
             _emcdr,
             {
                 "target_weighting": TARGET_WEIGHTINGS[:2],
-                "penalty": (0.03, 0.003, 0.3),
+                "penalty": (0.01, 0.003, 0.03, 0.1),
                 "units": (512,),
                 "activation": ("relu",),
             },

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from implicitce.interactions.arrays import Array
-from implicitce.models.logistic import PENALTIES, Regression, held_out_path, log_loss
+from implicitce.models.logistic import PENALTIES, Regression, held_out_path
 
 _GROUPS = 4
 
@@ -23,19 +23,19 @@ def fold_aucs(embeddings: Array, truth: Array, folds: Array) -> Array:
 
 
 def choose_penalties(embeddings: Array, truth: Array, groups: Array) -> Array:
-    """Groups x topics: the best penalty in a cross-validation over the other groups alone.
+    """Groups x topics: the penalty with the best AUC when the other groups cross-validate it.
 
     A fit without two groups serves both, each scoring it on the other. So a nested
     cross-validation takes six paths of fits, however many folds the groups hold.
     """
-    losses = np.zeros((_GROUPS, len(PENALTIES), truth.shape[1]))
+    aucs = np.zeros((_GROUPS, len(PENALTIES), truth.shape[1]))
     for pair in combinations(range(_GROUPS), 2):
         held_out = np.isin(groups, pair)
         path = held_out_path(embeddings, truth, held_out)
         for chooser, judge in (pair, pair[::-1]):
             rows, answers = groups[held_out] == judge, truth[groups == judge]
-            losses[chooser] += [log_loss(logits[rows], answers) for logits in path]
-    return np.asarray(np.array(PENALTIES)[losses.argmin(axis=1)])
+            aucs[chooser] += np.nan_to_num([roc_auc(logits[rows], answers) for logits in path])
+    return np.asarray(np.array(PENALTIES)[aucs.argmax(axis=1)])
 
 
 def roc_auc(scores: Array, truth: Array) -> Array:

@@ -1,7 +1,8 @@
-"""What `recommend` and `embed` share: check, load, then stream blocks of rows into one file."""
+"""The work of `recommend` and `embed`: check, load either model, then stream blocks of rows."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,8 +15,9 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from implicitce.cli.terminal import progress_bar, quietly
+from implicitce.cli.vector_files import WRITERS, Blocks, Stamp, files_of, write_vectors
 from implicitce.components.files import replacing
-from implicitce.interactions.arrays import Array
+from implicitce.components.unseen import version_of
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
@@ -23,60 +25,97 @@ from implicitce.models.progress import report, watching
 from implicitce.models.store import find_weights
 
 if TYPE_CHECKING:
-    from implicitce.models.implicitce import ImplicitCE
+    from implicitce.models.loading import AnyModel
 
 # Arrow quotes every string in a CSV file, so an id such as 007 stays text.
-_WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWriter}
+_TABLE_WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWriter}
+_ITEM_BLOCK = 8192
 
 
-def answer_in_file(
-    model: Path,
-    auxiliary: Path,
-    out: Path,
-    answer: Callable[["ImplicitCE", Interactions], Iterator[pa.Table]],
-) -> None:
+def write_recommendations(model: Path, auxiliary: Path, out: Path, k: int) -> None:
     weights = find_weights(model)
-    _check_output(out, auxiliary, weights)
+    _check_outputs(out, _TABLE_WRITERS, [out], auxiliary, weights)
     histories = read_interactions(auxiliary)
+    with _working_with(weights) as loaded:
+        blocks = _reported(loaded.recommend_blocks(histories, k), out, len(histories))
+        first, rows = next(blocks), 0
+        open_writer = _TABLE_WRITERS[out.suffix.lower()]
+        with replacing(out) as partial, open_writer(str(partial), first.schema) as writer:
+            for block in chain([first], blocks):
+                writer.write_table(block)
+                rows += block.num_rows
+    print(f"Wrote {rows:,} rows for {len(histories):,} users to {out}")
+    _tell_of_strangers(loaded, histories)
+
+
+def write_embeddings(model: Path, auxiliary: Path | None, out: Path) -> None:
+    """Of the users in `auxiliary`, or without it of the catalogue's items."""
+    weights, files = find_weights(model), files_of(out).values()
+    _check_outputs(out, WRITERS, files, auxiliary, weights)
+    histories = read_interactions(auxiliary) if auxiliary else None
+    version = version_of(weights)
+    with _working_with(weights) as loaded:
+        blocks = loaded.embed_blocks(histories) if histories else _item_blocks(loaded)
+        first = next(blocks)
+        stamp = Stamp(
+            model=type(loaded).__name__,
+            model_version=version.name if version and version.name.isdecimal() else None,
+            embedding_space=loaded.embedding_space,
+            of="users" if histories else "items",
+            rows=len(histories or loaded.catalogue),
+            dimensions=first.num_columns - 1,
+        )
+        write_vectors(_reported(chain([first], blocks), out, stamp.rows), stamp, out)
+    print(f"Wrote the embeddings of {stamp.rows:,} {stamp.of} to {', '.join(map(str, files))}")
+    if histories:
+        _tell_of_strangers(loaded, histories)
+
+
+@contextmanager
+def _working_with(weights: Path) -> Iterator["AnyModel"]:
     with quietly() as console, progress_bar(console) as draw, watching(draw):
         report("Loading the model", 0, 0)
-        from implicitce.models.implicitce import ImplicitCE
+        from implicitce.models.loading import load_model
 
-        loaded = ImplicitCE.load(weights)
-        rows = _write(answer(loaded, histories), out, len(histories))
-        strangers = int((~_knows_an_item(loaded, histories)).sum())
-    print(f"Wrote {rows:,} rows for {len(histories):,} users to {out}")
-    if strangers:
+        yield load_model(weights)
+
+
+def _item_blocks(model: "AnyModel") -> Blocks:
+    vectors, ids = model.item_embeddings(), model.catalogue.ids
+    for start in range(0, len(ids), _ITEM_BLOCK):
+        rows = slice(start, start + _ITEM_BLOCK)
+        columns = np.ascontiguousarray(vectors[rows].T, np.float32)
+        named = {f"e{n}": column for n, column in enumerate(columns)}
+        yield pa.table({"item_id": pa.array(ids[rows], pa.string()), **named})
+
+
+def _reported(blocks: Blocks, out: Path, total: int) -> Blocks:
+    done = 0
+    for block in blocks:
+        yield block
+        done += pc.count_distinct(block.column(0)).as_py()
+        report(f"Writing {out.name}", done, total)
+
+
+def _tell_of_strangers(model: "AnyModel", histories: Interactions) -> None:
+    known = pd.Index(histories.items).isin(model.scorer.input_ids)
+    if strangers := np.count_nonzero(histories.weights @ known == 0):
         print(f"{strangers:,} of them have no item that the model knows, so all get one answer")
 
 
-def _knows_an_item(model: "ImplicitCE", histories: Interactions) -> Array:
-    known = pd.Index(histories.items).isin(model.scorer.input_ids)
-    return np.asarray(histories.weights @ known > 0)
-
-
-def _check_output(out: Path, auxiliary: Path, weights: Path) -> None:
-    if out.suffix.lower() not in _WRITERS:
-        raise InputError(f"{out}: the name must end in {' or '.join(_WRITERS)}")
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder")
-    if out.exists() and auxiliary.exists() and out.samefile(auxiliary):
-        raise InputError(f"{out}: is the input file, and will not be written over")
-    if out.resolve().is_relative_to(weights.resolve()):
-        raise InputError(f"{out}: is inside the model, which will not be written over")
+def _check_outputs(
+    out: Path, endings: Collection[str], files: Iterable[Path], source: Path | None, weights: Path
+) -> None:
+    if out.suffix.lower() not in endings:
+        raise InputError(f"{out}: the name must end in {' or '.join(endings)}")
+    for file in files:
+        if file.is_dir():
+            raise InputError(f"{file}: is a folder")
+        if source and file.exists() and source.exists() and file.samefile(source):
+            raise InputError(f"{file}: is the input file, and will not be written over")
+        if file.resolve().is_relative_to(weights.resolve()):
+            raise InputError(f"{file}: is inside the model, which will not be written over")
     if not out.parent.is_dir():
         raise InputError(f"{out.parent}: no such folder")
     if not os.access(out.parent, os.W_OK | os.X_OK):
         raise InputError(f"{out.parent}: no permission to write there")
-
-
-def _write(blocks: Iterator[pa.Table], out: Path, users: int) -> int:
-    first, rows, done = next(blocks), 0, 0
-    open_writer = _WRITERS[out.suffix.lower()]
-    with replacing(out) as partial, open_writer(str(partial), first.schema) as writer:
-        for block in chain([first], blocks):
-            writer.write_table(block)
-            rows += block.num_rows
-            done += pc.count_distinct(block["user_id"]).as_py()
-            report(f"Writing {out.name}", done, users)
-    return rows

@@ -1,8 +1,28 @@
-from implicitce.cli.options import Auxiliary, Model, OutFile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from implicitce.cli.options import Model
+from implicitce.interactions.errors import InputError
 
 
-def embed(model: Model, auxiliary: Auxiliary, out: OutFile) -> None:
-    """Write each user's embedding: user_id, then the vector."""
-    from implicitce.cli.batch import answer_in_file
+def embed(
+    model: Model,
+    out: Annotated[
+        Path,
+        typer.Option(help="The file to write: .csv, .parquet, .npy, or .tsv for TensorBoard"),
+    ],
+    auxiliary: Annotated[
+        Path | None, typer.Option(help="The histories of the users to embed, as CSV or Parquet")
+    ] = None,
+    items: Annotated[
+        bool, typer.Option("--items", help="Write the catalogue's embeddings instead")
+    ] = False,
+) -> None:
+    """Write each user's embedding, or each item's: the id, then the vector."""
+    if items == (auxiliary is not None):
+        raise InputError("give either --auxiliary for users' embeddings, or --items for items'")
+    from implicitce.cli.batch import write_embeddings
 
-    answer_in_file(model, auxiliary, out, lambda loaded, users: loaded.embed_blocks(users))
+    write_embeddings(model, auxiliary, out)

@@ -15,6 +15,6 @@ def recommend(
     """Write each user's best target items: user_id,rank,item_id,score."""
     if k < 1:
         raise InputError(f"-k must be at least 1, not {k}")
-    from implicitce.cli.batch import answer_in_file
+    from implicitce.cli.batch import write_recommendations
 
-    answer_in_file(model, auxiliary, out, lambda loaded, users: loaded.recommend_blocks(users, k))
+    write_recommendations(model, auxiliary, out, k)

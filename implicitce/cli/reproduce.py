@@ -12,10 +12,15 @@ def reproduce(
     out: Annotated[Path, typer.Option(help="The folder for JSON, Markdown and PNG files")],
     experiments: Annotated[
         list[str] | None,
-        typer.Argument(help="Any of figure2, figure3, table1, table2, ablation; all if none"),
+        typer.Argument(
+            help="Any of figure2, figure3, table1, table2, table3, ablation; all if none"
+        ),
     ] = None,
     auxiliary: Annotated[Path | None, typer.Option(help="What users did elsewhere")] = None,
     target: Annotated[Path | None, typer.Option(help="What users did here")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Those users' topics; without them table3 is left out")
+    ] = None,
     trials: Annotated[int, typer.Option(min=1, help="Trials for each loss and similarity")] = 8,
     min_users: Annotated[
         int, typer.Option(min=1, help="People an auxiliary item needs; the paper keeps all")
@@ -39,6 +44,7 @@ def reproduce(
             out,
             auxiliary,
             target,
+            labels,
             data=DataSettings(min_users=min_users),
             trials=trials,
             seed=seed,

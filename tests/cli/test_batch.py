@@ -1,7 +1,12 @@
+import json
+
+import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
-from implicitce import ImplicitCE
+from implicitce import ImplicitCE, Like2Vec
+from implicitce.cli.batch import write_embeddings, write_recommendations
 
 
 @pytest.fixture
@@ -33,6 +38,39 @@ def test_embed_writes_what_the_python_api_answers(tmp_path, pushed, newcomers, c
     expected = ImplicitCE.load(pushed.out).embed(newcomers)
     pd.testing.assert_frame_equal(pd.read_parquet(out), expected, atol=1e-5)
     assert set(tmp_path.iterdir()) == {newcomers, out}
+    (version,) = base_path.glob("[0-9]*")
+    assert pyarrow.parquet.read_schema(out).metadata[b"model_version"] == version.name.encode()
+
+
+def test_embed_writes_the_items(tmp_path, pushed, command):
+    result = command("embed", "--model", pushed.out, "--items", "--out", tmp_path / "items.npy")
+    assert (result.returncode, result.stderr) == (0, "")
+    model = ImplicitCE.load(pushed.out)
+    np.testing.assert_array_equal(np.load(tmp_path / "items.npy"), model.item_embeddings())
+    assert json.loads((tmp_path / "items.ids.json").read_text()) == model.catalogue.ids.tolist()
+    stamp = json.loads((tmp_path / "items.npy.json").read_text())
+    assert (stamp["of"], stamp["embedding_space"]) == ("items", model.embedding_space)
+
+
+def test_both_commands_take_like2vec(tmp_path, synthetic, newcomers):
+    model, saved = Like2Vec(dimensions=8).fit(synthetic.auxiliary), tmp_path / "model"
+    model.save(saved)
+    write_recommendations(saved, newcomers, tmp_path / "top.parquet", 3)
+    top = pd.read_parquet(tmp_path / "top.parquet")
+    pd.testing.assert_frame_equal(top, model.recommend(newcomers, 3))
+    write_embeddings(saved, newcomers, tmp_path / "users.csv")
+    users = pd.read_csv(tmp_path / "users.csv", dtype={"user_id": str})
+    pd.testing.assert_frame_equal(users, model.embed(newcomers), check_dtype=False, atol=1e-6)
+    stamp = json.loads((tmp_path / "users.csv.json").read_text())
+    assert (stamp["model"], stamp["model_version"]) == ("Like2Vec", None)
+
+
+def test_embed_needs_users_or_items_and_spares_its_input(tmp_path, pushed, newcomers, refusal):
+    start = ["embed", "--model", pushed.out, "--out", tmp_path / "users.npy"]
+    assert "either --auxiliary" in refusal(*start)
+    assert "either --auxiliary" in refusal(*start, "--items", "--auxiliary", newcomers)
+    companion = newcomers.rename(tmp_path / "users.ids.json")
+    assert "is the input file" in refusal(*start, "--auxiliary", companion)
 
 
 @pytest.mark.parametrize("name", ["recommend", "embed"])

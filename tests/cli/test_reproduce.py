@@ -15,3 +15,6 @@ def test_bad_arguments_are_named(refusal, files, tmp_path):
     assert "choose from figure2" in refusal("reproduce", "table9", "--out", tmp_path)
     assert "give both" in refusal("reproduce", "--out", tmp_path, "--target", files.target)
     assert "cannot write" in refusal("reproduce", "figure3", "--out", files.target)
+    both = ["--out", tmp_path, "--auxiliary", files.auxiliary, "--target", files.target]
+    assert "table3 needs --labels" in refusal("reproduce", "table3", *both)
+    assert "--labels needs" in refusal("reproduce", "--out", tmp_path, "--labels", files.target)

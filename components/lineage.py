@@ -1,0 +1,49 @@
+"""From a served version back to the users it was trained on, through its run's artifacts."""
+
+from pathlib import Path
+
+from ml_metadata import errors
+from ml_metadata.metadata_store.metadata_store import MetadataStore
+from ml_metadata.proto.metadata_store_pb2 import ConnectionConfig  # type: ignore[attr-defined]
+from tensorflow import errors as file_errors
+
+from implicitce.components.documents import read_document
+from implicitce.components.examples import TRAIN, VALIDATION, read_users
+from implicitce.components.ingest import DataSummary
+from implicitce.components.publishing import SERVING, export_id
+from implicitce.interactions.split import Cohort
+
+
+def training_users(version: Path) -> Cohort | None:
+    """The training and validation users, unless the artifacts are gone or incomplete."""
+    root = version.resolve().parent.parent / "pipeline"
+    try:
+        if not (examples := _examples(root, version)):
+            return None
+        counts = read_document(str(examples), DataSummary).users
+        splits = (TRAIN, VALIDATION)
+        users = read_users([str(examples / f"Split-{split}" / "*") for split in splits])
+    except (OSError, ValueError, RuntimeError, errors.StatusError, file_errors.OpError):
+        return None
+    # A user who went missing here would pass for one whom the model never saw.
+    return users if len(users) == sum(counts[split] for split in splits) else None
+
+
+def _examples(root: Path, version: Path) -> Path | None:
+    """The input of the Exporter's execution that made this version, which need not be the last."""
+    stamp, database = export_id(version), root / "metadata.sqlite"
+    exports = root.glob("Exporter/exported/[0-9]*")
+    executions = [int(export.name) for export in exports if export_id(export / SERVING) == stamp]
+    if not (stamp and executions and database.is_file()):
+        return None
+    config = ConnectionConfig()
+    config.sqlite.filename_uri = database.as_uri()
+    config.sqlite.connection_mode = config.sqlite.READONLY
+    store = MetadataStore(config)
+    events = store.get_events_by_execution_ids(executions)
+    for artifact in store.get_artifacts_by_id([event.artifact_id for event in events]):
+        # The address is absolute, and the run's folder may have moved since.
+        *_, stage, output, number = Path(artifact.uri).parts
+        if (stage, output) == ("Ingest", "examples"):
+            return Path(root, stage, output, number)
+    return None
