@@ -1,6 +1,7 @@
 """Which users have which topics."""
 
 import os
+import unicodedata
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -66,7 +67,20 @@ def read_labels(source: LabelSource) -> Labels:
     named = pairs.items != ""
     if not named.any():
         raise InputError(f"{name}: every topic is empty")
+    _check_spellings(pairs.items, name)
     return Labels(pairs.users, pairs.items[named], pairs.weights[:, named].astype(bool))
+
+
+def _check_spellings(topics: Ids, name: str) -> None:
+    """Two spellings of a topic would each count the other's users as negatives."""
+    seen: dict[str, str] = {}
+    for topic in topics:
+        first = seen.setdefault(unicodedata.normalize("NFKC", topic).casefold(), topic)
+        if first != topic:
+            raise InputError(
+                f"{name}: topics {first!a} and {topic!a} differ only in case or Unicode form; "
+                "spell them alike, or rename one"
+            )
 
 
 def _check_columns(columns: list[str], where: str) -> None:

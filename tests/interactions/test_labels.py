@@ -40,6 +40,8 @@ def test_a_topic_needs_enough_positives_and_negatives():
         ("user_id,topic,label\na,jazz,0\n", "line 1: labels need exactly .* 'label'"),
         ("user_id;topic\na;jazz\n", "comma-separated"),
         ("user_id,topic\n", "no rows"),
+        ("user_id,topic\na,Jazz\nb,jazz\n", "'Jazz' and 'jazz' differ only in case"),
+        ("user_id,topic\na,caf\u00e9\nb,cafe\u0301\n", "or Unicode form"),
         ("user_id,topic\na,\n", "every topic is empty"),
         ("user_id,topic\na,jazz\n,jazz\n", "line 3: user_id is empty"),
         ("user_id,topic\na,jazz,chess\n", "line 2: 3 fields"),
