@@ -65,10 +65,14 @@ def test_other_topics_or_none_fail(export_to, exported, model, split):
     assert "no signature 'topics'" in reason(with_bias(1), exported)
 
 
-def test_a_search_that_is_too_narrow_fails(large, tmp_path):
-    index = ScannIndex(large.model.scorer.item_vectors.numpy(), partitioned=True)
-    large.model.save(tmp_path / WEIGHTS_FOLDER)
-    Signatures(large.model, (index, Effort(leaves=1, candidates=32))).save(tmp_path)
-    outcome = verify(large.model, large.new_users, large.stock, tmp_path, SETTINGS)
+def test_a_search_that_is_too_narrow_fails(large, tmp_path, tmp_path_factory):
+    model = large.model.embeddings_only()  # linked items would make up for the search
+    stock = tmp_path_factory.mktemp("stock")
+    model.save(stock / WEIGHTS_FOLDER)
+    Signatures(model).save(stock)
+    index = ScannIndex(model.scorer.item_vectors.numpy(), partitioned=True)
+    model.save(tmp_path / WEIGHTS_FOLDER)
+    Signatures(model, (index, Effort(leaves=1, candidates=32))).save(tmp_path)
+    outcome = verify(model, large.new_users, stock, tmp_path, SETTINGS)
     assert not outcome.passed
     assert 0.1 < outcome.scann_recall < 0.95
