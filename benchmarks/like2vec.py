@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from implicitce import Like2Vec
-from implicitce.evaluation.like2vec.evaluate import evaluate
+from implicitce.evaluation.like2vec.evaluate import TUNED_FOR_RATINGS, evaluate
 from implicitce.evaluation.like2vec.next_item import evaluate_next_item
 from implicitce.evaluation.like2vec.plots import plot
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
@@ -72,7 +72,9 @@ def quality(path: Path, count: int, picture: Path | None) -> dict[str, bool]:
         "above PureSVD": chosen > first["PureSVD"],
     }
     if errors:
-        bars["RMSE at most 0.90"] = errors["Like2Vec, items", True] <= 0.90
+        bars["RMSE at most 0.90"] = (
+            errors.get((TUNED_FOR_RATINGS, True), errors["Like2Vec, items", True]) <= 0.90
+        )
     return bars
 
 

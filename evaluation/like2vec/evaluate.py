@@ -18,6 +18,7 @@ from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.like2vec.training import Corpus
 from implicitce.models.progress import report
 
+TUNED_FOR_RATINGS = "Like2Vec, items, tuned for ratings"
 _USER_GRAPH_USERS = 20_000
 
 
@@ -90,6 +91,15 @@ def _rating_errors(
     report("Predicting ratings", 0, 1)
     corpus, vectors = methods.corpus, methods.embedding(chosen.min_weight)["vectors"]
     errors = rating_errors("Like2Vec, items", corpus, split, cosines(vectors))
+    # The graph that ranks best need not be the one whose neighbours are rated most alike.
+    candidates = [errors] + [
+        rating_errors("", corpus, split, cosines(methods.embedding(weight)["vectors"]))
+        for weight in methods.min_weights
+        if weight != chosen.min_weight
+    ]
+    if len(candidates) > 1:
+        best = min(candidates, key=lambda pair: pair[1].validation)
+        errors += [error.model_copy(update={"name": TUNED_FOR_RATINGS}) for error in best]
     if hold_out.user_graph and corpus.matrix.shape[0] <= _USER_GRAPH_USERS:
         users = cosines(user_embeddings(corpus.matrix, chosen))
         errors += rating_errors("Like2Vec, users", corpus, split, users, by_users=True)

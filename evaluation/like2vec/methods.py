@@ -43,7 +43,7 @@ class Methods:
         middle = float(np.median(weights))
         splits = middle > weights.min() and self._is_open("min_weight")
         splits = splits and self.graph(middle, settings.edges, settings.association).nnz > 0
-        self._min_weights = [settings.min_weight, *[middle] * splits]
+        self.min_weights = [settings.min_weight, *[middle] * splits]
         size = len(corpus.catalogue)
         self._edges = [settings.edges, *[size] * (settings.edges < size <= DENSE_ITEMS)]
 
@@ -59,7 +59,7 @@ class Methods:
             options |= {"ridge": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)}
         options = {
             name: [getattr(self.settings, name), *(values if self._is_open(name) else ())]
-            for name, values in (options | {"min_weight": self._min_weights}).items()
+            for name, values in (options | {"min_weight": self.min_weights}).items()
         }
 
         def build(choice: Choice) -> Scores:
@@ -105,7 +105,7 @@ class Methods:
             "weight_power": self._weight_powers,
             "popularity_power": (0.5, *_POPULARITY_POWERS),
             "llr_power": (1, 0.5, 2),
-            "min_weight": self._min_weights,
+            "min_weight": self.min_weights,
             "edges": self._edges,
         }
         return Method("LLR, tuned", options, build)

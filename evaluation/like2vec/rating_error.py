@@ -31,6 +31,12 @@ def rating_errors(
 
     both = curves(split.test, _TEST_RATINGS), curves(split.validation, _VALIDATION_RATINGS)
     return [
-        RatingError(name=name, weighted=weighted, rmse=test, k=min(tuning, key=tuning.__getitem__))
+        RatingError(
+            name=name,
+            weighted=weighted,
+            rmse=test,
+            k=min(tuning, key=tuning.__getitem__),
+            validation=min(tuning.values()),
+        )
         for weighted, test, tuning in zip((False, True), *both, strict=True)
     ]

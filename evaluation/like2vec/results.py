@@ -36,6 +36,7 @@ class RatingError(BaseModel):
     weighted: bool
     rmse: dict[int, float]  # on the test ratings, by the number of neighbours
     k: int  # the best on the validation ratings
+    validation: float  # its RMSE there
 
 
 class NextItem(BaseModel):

@@ -91,7 +91,7 @@ def test_every_method_finds_the_tastes_that_popularity_cannot(outcome):
     best = next(error for error in outcome.rating_errors if error.weighted)
     assert best.rmse[best.k] < min(best.rmse[1], 1.2)
     assert Like2VecEvaluation.model_validate_json(outcome.model_dump_json()) == outcome
-    assert [len(axes.lines) for axes in plot([outcome]).axes] == [7, 7, 6]
+    assert [len(axes.lines) for axes in plot([outcome]).axes] == [7, 7, 8]
 
 
 def test_the_chosen_settings_give_the_model_that_was_measured(held, outcome):
