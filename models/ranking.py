@@ -95,7 +95,8 @@ class Ranker(ABC):
 
     def _scores(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
         scores = self._score_all(history, embedding, known)
-        return ops.where(ops.expand_dims(known, 1) > 0, scores, self.arrays["popularity"])
+        popularity = ops.convert_to_tensor(self.arrays["popularity"])  # JAX takes no Variable
+        return ops.where(ops.expand_dims(known, 1) > 0, scores, popularity)
 
     def _spread(self, items: Tensor, values: Tensor) -> Tensor:
         """Users x catalogue, from a row of items and their values for each user."""
