@@ -10,14 +10,14 @@ from scipy import sparse
 
 from implicitce.interactions.arrays import Array, Ids, Sparse
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.matrix import Interactions, _sorted_codes
+from implicitce.interactions.matrix import Interactions, sorted_codes
 from implicitce.interactions.reader import (
     Locate,
     Source,
-    _check_columns,
-    _weights,
+    check_interaction_columns,
     id_column,
     read_table,
+    weight_column,
 )
 
 
@@ -71,14 +71,14 @@ def read_events(source: Source | Events) -> Events:
         entries = source.weights.sorted_indices().tocoo()
         return Events(source.users, source.items, entries.row, entries.col, entries.data, None)
     table, name, locate = read_table(source, _check_event_columns)
-    users, rows = _sorted_codes(id_column(table, "user_id", name, locate))
-    items, columns = _sorted_codes(id_column(table, "item_id", name, locate))
+    users, rows = sorted_codes(id_column(table, "user_id", name, locate))
+    items, columns = sorted_codes(id_column(table, "item_id", name, locate))
     is_timed = "timestamp" in table.column_names
     times = _times(table["timestamp"], name, locate) if is_timed else np.zeros(len(rows), np.int64)
     # Numbering each (user, time) lets one sparse matrix sort the rows and add up repeats.
     span = int(times.max()) + 1
     visits, keys = pd.factorize(rows.astype(np.int64) * span + times, sort=True)
-    matrix = sparse.csr_matrix((_weights(table, name, locate), (visits, columns)))
+    matrix = sparse.csr_matrix((weight_column(table, name, locate), (visits, columns)))
     matrix = matrix.astype(np.float32)
     matrix.eliminate_zeros()
     rows, times = (np.repeat(part.astype("i4"), matrix.getnnz(1)) for part in divmod(keys, span))
@@ -96,7 +96,7 @@ def read_pairs(source: Source) -> tuple[Ids, Ids]:
 def _check_event_columns(columns: list[str], where: str) -> None:
     if columns.count("timestamp") > 1:
         raise InputError(f"{where}: more than one timestamp column")
-    _check_columns([column for column in columns if column != "timestamp"], where)
+    check_interaction_columns([column for column in columns if column != "timestamp"], where)
 
 
 def _times(column: pa.ChunkedArray, name: str, locate: Locate) -> Array:

@@ -25,8 +25,8 @@ class Interactions:
     @classmethod
     def from_rows(cls, users: pa.Array, items: pa.Array, weights: Array) -> "Interactions":
         """Add up repeated pairs. Ids are sorted, so the order of rows never changes a result."""
-        user_ids, rows = _sorted_codes(users)
-        item_ids, columns = _sorted_codes(items)
+        user_ids, rows = sorted_codes(users)
+        item_ids, columns = sorted_codes(items)
         matrix = sparse.csr_matrix(
             (weights, (rows, columns)), shape=(len(user_ids), len(item_ids)), dtype=np.float64
         ).astype(np.float32)
@@ -85,7 +85,7 @@ def placement(positions: Array, width: int) -> Sparse:
     return sparse.csr_matrix((ones, (found, positions[found])), shape=(len(positions), width))
 
 
-def _sorted_codes(ids: pa.Array) -> tuple[Ids, Array]:
+def sorted_codes(ids: pa.Array) -> tuple[Ids, Array]:
     distinct = pc.unique(ids)
     distinct = distinct.take(pc.sort_indices(distinct))
     codes = pc.index_in(ids, value_set=distinct)

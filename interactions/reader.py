@@ -31,11 +31,11 @@ def read_interactions(source: Source) -> Interactions:
     """Read `user_id,item_id[,weight]` from CSV (plain or gzipped), Parquet or a table in memory."""
     if isinstance(source, Interactions):
         return source
-    table, name, locate = read_table(source, _check_columns)
+    table, name, locate = read_table(source, check_interaction_columns)
     return Interactions.from_rows(
         id_column(table, "user_id", name, locate),
         id_column(table, "item_id", name, locate),
-        _weights(table, name, locate),
+        weight_column(table, name, locate),
     )
 
 
@@ -113,7 +113,7 @@ def found_columns(columns: list[str]) -> str:
     return f"found {', '.join(repr(column[:40]) for column in columns[:10]) or 'none'}"
 
 
-def _check_columns(columns: list[str], where: str) -> None:
+def check_interaction_columns(columns: list[str], where: str) -> None:
     found = found_columns(columns)
     for column in ("user_id", "item_id", "weight"):
         if columns.count(column) > 1:
@@ -147,7 +147,7 @@ def id_column(table: pa.Table, column: str, name: str, locate: Locate) -> pa.Chu
     return ids
 
 
-def _weights(table: pa.Table, name: str, locate: Locate) -> Array:
+def weight_column(table: pa.Table, name: str, locate: Locate) -> Array:
     if "weight" not in table.column_names:
         return np.ones(table.num_rows)
     typed = numbers = table["weight"]

@@ -12,11 +12,11 @@ from implicitce.serving.settings import IndexSettings
 from implicitce.serving.verify import verify
 
 
-@pytest.fixture(scope="module")
-def like2vec(export_to):
+@pytest.fixture(scope="module", params=["cosine", "regression"])
+def like2vec(export_to, request):
     everyone = generate(users=2400, target_items=1600).target
     known = everyone.take(slice(2000))
-    model = Like2Vec(dimensions=16, walks=3, scoring="cosine").fit(known)
+    model = Like2Vec(dimensions=16, walks=3, scoring=request.param).fit(known)
     folders = export_to(model, known, partition_from=1000, sample_users=300)
     return SimpleNamespace(model=model, new_users=everyone.take(slice(2000, None)), **vars(folders))
 
