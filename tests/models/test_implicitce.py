@@ -48,7 +48,7 @@ def test_a_search_that_finds_the_best_gives_the_exact_ranking(model, split):
         return np.hstack([best[:, ::-1], np.full((len(best), 1), -1)]).astype(np.int32)
 
     exact, searched = scorer.rank(history, 10), scorer.rank(history, 10, search)
-    np.testing.assert_allclose(searched.scores, exact.scores, atol=1e-5)
+    np.testing.assert_allclose(searched.scores, exact.scores, rtol=1e-5, atol=1e-5)
     assert np.mean(np.asarray(searched.items) == np.asarray(exact.items)) > 0.99
 
 

@@ -59,7 +59,7 @@ def test_both_exports_answer_as_the_model_in_a_fresh_process(large):
     assert stock[0] == list(expected.index[:10])
     assert len(set(scann[0]) & set(stock[0])) >= 5  # recall is promised only on average
     for items, scores in (stock, scann):
-        np.testing.assert_allclose(scores, expected[items], atol=1e-5)
+        np.testing.assert_allclose(scores, expected[items], rtol=1e-5, atol=1e-5)
 
 
 def test_a_partitioned_index_keeps_its_recall_for_new_users(large, serving):

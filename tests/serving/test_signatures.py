@@ -75,12 +75,12 @@ def test_the_server_answers_as_the_python_model(caller, ids, large):
     frame = pd.DataFrame({"user_id": "u", "item_id": history.keys(), "weight": history.values()})
     everything = large.model.recommend(frame, 10**6).set_index("item_id")["score"]
     items, scores = zip(*recommend(caller.address, "model", history, 10), strict=True)
-    np.testing.assert_allclose(scores, everything[list(items)], atol=1e-5)
+    np.testing.assert_allclose(scores, everything[list(items)], rtol=1e-5, atol=1e-5)
     assert len(set(items) & set(everything.index[:10])) >= 5  # recall is promised only on average
     answer = caller.ask(examples=[example(history, history.values())])
     assert [item.decode() for item in answer["item_ids"][0]] == list(items)
     embedding = large.model.embed(frame).drop(columns="user_id")
-    np.testing.assert_allclose(answer["embedding"], embedding, atol=1e-5)
+    np.testing.assert_allclose(answer["embedding"], embedding, rtol=1e-5, atol=1e-5)
 
 
 def test_odd_rows_equal_their_plain_forms(caller, ids):

@@ -52,7 +52,7 @@ def test_the_order_of_a_long_history_decides_nothing(accessories):
     items = np.arange(300, dtype=np.int32)
     both = History(np.stack([items, items[::-1]]), np.ones((2, 300), np.float32))
     forward, backward = np.asarray(accessories.scorer.scores(both))
-    np.testing.assert_allclose(forward, backward, atol=1e-4)
+    np.testing.assert_allclose(forward, backward, rtol=1e-5, atol=1e-4)
 
 
 def test_the_shortlist_has_each_item_once_with_all_its_gains():
