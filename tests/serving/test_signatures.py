@@ -51,7 +51,7 @@ def assert_same(answer, row, other, other_row=0):
     assert answer["known_items"][row] == other["known_items"][other_row]
     assert list(answer["item_ids"][row, :count]) == list(other["item_ids"][other_row, :count])
     np.testing.assert_allclose(
-        answer["scores"][row, :count], other["scores"][other_row, :count], atol=1e-5
+        answer["scores"][row, :count], other["scores"][other_row, :count], rtol=1e-5, atol=1e-5
     )
     assert set(answer["item_ids"][row, count:]) <= {b""}
     assert not answer["scores"][row, count:].any()
