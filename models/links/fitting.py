@@ -35,7 +35,7 @@ _MAX_ENTRIES = 2_000_000
 class _Entries(NamedTuple):
     """One for each link that a user's history follows."""
 
-    pairs: Array  # user * catalogue size + target item; later a position among the distinct ones
+    pairs: Array  # user * catalogue size + target item
     evidence: Array
 
 
