@@ -28,7 +28,7 @@ from implicitce.models.settings import ModelSettings
 from implicitce.models.topics import TopicClassifier
 from implicitce.models.training import train
 from implicitce.models.training_log import TrainingLog
-from implicitce.models.vectors import user_vectors
+from implicitce.models.vectors import user_vectors, vector_table
 
 _EMBED_BLOCK = 2048
 
@@ -62,9 +62,7 @@ class ImplicitCE(Recommender):
         """`embed`, a few users at a time."""
         for block in read_interactions(auxiliary).blocks(_EMBED_BLOCK):
             history = self.history(block)
-            columns = np.asarray(self.scorer.embed(history)).T
-            vectors = {f"e{n}": column for n, column in enumerate(np.ascontiguousarray(columns))}
-            yield pa.table({"user_id": pa.array(block.users, pa.string()), **vectors})
+            yield vector_table("user_id", block.users, np.asarray(self.scorer.embed(history)))
 
     def topics(self, auxiliary: Source) -> pd.DataFrame:
         """`user_id,topic,probability` for every topic, from a model that was run with labels."""

@@ -13,6 +13,7 @@ from implicitce.components.files import replacing
 from implicitce.components.findings import ITEM_VECTORS, USER_GRAPH_VECTORS, USER_VECTORS
 from implicitce.components.like2vec.ingest import ingested_events
 from implicitce.models.like2vec.model import Like2Vec
+from implicitce.models.vectors import vector_table
 
 
 @component
@@ -32,8 +33,7 @@ def vector_writer(
             _write(blocks(), path, stamp | {"model_version": version})
 
     def items() -> list[pa.Table]:
-        columns = {f"e{n}": column for n, column in enumerate(model.item_embeddings().T)}
-        return [pa.table({"item_id": pa.array(model.catalogue.ids, pa.string()), **columns})]
+        return [vector_table("item_id", model.catalogue.ids, model.item_embeddings())]
 
     space = {"embedding_space": model.embedding_space}
     write(ITEM_VECTORS, items, **space)

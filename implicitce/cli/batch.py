@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
@@ -23,6 +22,7 @@ from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
 from implicitce.models.progress import report, watching
 from implicitce.models.store import find_weights
+from implicitce.models.vectors import vector_table
 
 if TYPE_CHECKING:
     from implicitce.models.loading import AnyModel
@@ -84,9 +84,7 @@ def _item_blocks(model: "AnyModel") -> Blocks:
     vectors, ids = model.item_embeddings(), model.catalogue.ids
     for start in range(0, len(ids), _ITEM_BLOCK):
         rows = slice(start, start + _ITEM_BLOCK)
-        columns = np.ascontiguousarray(vectors[rows].T, np.float32)
-        named = {f"e{n}": column for n, column in enumerate(columns)}
-        yield pa.table({"item_id": pa.array(ids[rows], pa.string()), **named})
+        yield vector_table("item_id", ids[rows], vectors[rows])
 
 
 def _reported(blocks: Blocks, out: Path, total: int) -> Blocks:

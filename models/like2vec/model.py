@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from implicitce.interactions.arrays import Array, Ids
+from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.events import Events, read_events, read_pairs
@@ -30,6 +30,7 @@ from implicitce.models.like2vec.training import SCORERS, Corpus
 from implicitce.models.progress import report, terminal_bar
 from implicitce.models.ranking import BARRED
 from implicitce.models.recommender import Recommender
+from implicitce.models.vectors import vector_table
 
 _EMBED_BLOCK = 2048
 
@@ -151,7 +152,7 @@ class Like2Vec(Recommender):
         """`embed`, a few users at a time."""
         for block in read_events(histories).totals().blocks(_EMBED_BLOCK):
             history = self.history(block)
-            yield _vector_table(block.users, np.asarray(self.scorer.embed(history)))
+            yield vector_table("user_id", block.users, np.asarray(self.scorer.embed(history)))
 
     def embed_user_graph(self, interactions: Source) -> pa.Table:
         """As `embed`, from walks on these users' own graph. Each call has a space of its own."""
@@ -159,7 +160,7 @@ class Like2Vec(Recommender):
         vectors = user_embeddings(everyone.weights, self.settings)
         if not vectors.any():
             raise InputError("the user graph has no edges: no two users share more than by chance")
-        return _vector_table(everyone.users, vectors)
+        return vector_table("user_id", everyone.users, vectors)
 
     def item_embeddings(self) -> Array:
         """A centred row for each of `catalogue.ids`; zeros for an item without an edge."""
@@ -198,8 +199,3 @@ class Like2Vec(Recommender):
         vectors, scorer = arrays["vectors"], SCORERS[self.settings.scoring]
         self.scorer = scorer(self.settings, catalogue, vectors, users, arrays)
         self.embedding_space = hashlib.blake2b(vectors.data, digest_size=8).hexdigest()
-
-
-def _vector_table(users: Ids, vectors: Array) -> pa.Table:
-    columns = {f"e{n}": column for n, column in enumerate(np.ascontiguousarray(vectors.T))}
-    return pa.table({"user_id": pa.array(users, pa.string()), **columns})
