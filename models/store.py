@@ -22,6 +22,7 @@ from implicitce.models.training_log import TrainingLog
 
 FORMAT_VERSION = 1
 WEIGHTS_FOLDER = "assets.extra/implicitce"  # within a SavedModel version
+BLOCKED = "blocked.bin"  # optional: a byte for each item, 1 if it must not be returned
 _MANIFEST = "model.json"
 
 Kind: TypeAlias = Literal["ImplicitCE", "Like2Vec"]
@@ -53,6 +54,7 @@ class StoredModel(Generic[AnyManifest]):
     input_ids: Ids
     catalogue: Vocabulary
     arrays: Mapping[str, Array]
+    blocked: Array | None = None
 
 
 def write(model: StoredModel[AnyManifest], folder: str | os.PathLike[str]) -> None:
@@ -70,6 +72,8 @@ def write(model: StoredModel[AnyManifest], folder: str | os.PathLike[str]) -> No
         pyarrow.parquet.write_table(pa.table(inputs), draft / "inputs.parquet")
         pyarrow.parquet.write_table(pa.table(items), draft / "items.parquet")
         np.savez(draft / "arrays.npz", **model.arrays)
+        if model.blocked is not None:
+            model.blocked.tofile(draft / BLOCKED)
         draft.rename(folder)
 
 
@@ -103,7 +107,22 @@ def read(path: str | os.PathLike[str], form: type[Header] = Manifest) -> StoredM
                 inputs["id"].to_numpy(),
                 Vocabulary(items["id"].to_numpy(), items["users"].to_numpy()),
                 dict(arrays),
+                _read_blocked(folder / BLOCKED, len(items)),
             )
+
+
+def read_item_ids(folder: Path) -> pa.ChunkedArray:
+    with _loading(folder):
+        return pyarrow.parquet.read_table(folder / "items.parquet", columns=["id"])["id"]
+
+
+def _read_blocked(file: Path, items: int) -> Array | None:
+    if not file.exists():
+        return None
+    blocked = np.fromfile(file, bool)
+    if len(blocked) != items:
+        raise ValueError(f"{file.name} has {len(blocked):,} entries for {items:,} items")
+    return blocked if blocked.any() else None
 
 
 @contextmanager
