@@ -20,6 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def flush_to_disk(path: Path) -> None:
+    """Without this, a power cut could leave a renamed file or folder with nothing in it."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
 def sha256_of(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:

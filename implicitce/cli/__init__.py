@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from implicitce.cli.block import block
 from implicitce.cli.compare import compare
 from implicitce.cli.demo import demo
 from implicitce.cli.embed import embed
@@ -11,7 +12,7 @@ from implicitce.cli.like2vec import like2vec
 from implicitce.cli.recommend import recommend
 from implicitce.cli.reproduce import reproduce
 from implicitce.cli.run import run
-from implicitce.cli.serve import serve
+from implicitce.cli.serve import ServeCommand, serve
 from implicitce.cli.status import BAD_INPUT, CRASHED
 from implicitce.cli.terminal import Crash
 from implicitce.cli.topics import topics
@@ -23,8 +24,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, recommend, embed, serve, demo, compare, topics, like2vec, reproduce):
-    app.command()(command)
+for command in (run, recommend, embed, serve, block, demo, compare, topics, like2vec, reproduce):
+    app.command(cls=ServeCommand if command is serve else None)(command)
 
 
 def main() -> None:

@@ -1,0 +1,89 @@
+"""Change a run's blocklist, and serve its model again with that list. No TensorFlow here."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from implicitce.components import blocked_ids
+from implicitce.components.publishing import (
+    current_blocklist,
+    export_id,
+    newest_versions,
+    push,
+    push_lock,
+)
+from implicitce.interactions.errors import InputError
+from implicitce.models import store
+from implicitce.models.blocklist import can_block
+
+Edit: TypeAlias = Literal["add", "remove", "replace"]
+
+
+@dataclass(frozen=True)
+class Blocking:
+    added: Set[str]
+    removed: Set[str]
+    listed: Set[str]
+    unknown: Set[str]  # listed, but not in the served model's catalogue
+    catalogue_size: int
+    version: int
+    is_new: bool
+
+
+def listed_ids(destination: Path) -> list[str]:
+    _served(destination)
+    with push_lock(destination):
+        return sorted(current_blocklist(destination))
+
+
+def change_blocklist(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
+    """The list is stored first: if the push fails, the next push of any kind applies it."""
+    _served(destination)  # before the lock leaves its file in a mistyped folder
+    try:
+        with push_lock(destination):
+            return _change(destination, edit, ids)
+    except OSError as error:
+        raise InputError(f"{destination}: no new version is being served: {error}") from error
+
+
+def _change(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
+    try:
+        before = current_blocklist(destination)
+    except InputError:
+        if edit != "replace":
+            raise
+        before = frozenset()
+    after = {"add": before | ids, "remove": before - ids, "replace": ids}[edit]
+    blocked_ids.write_stored(destination, after)
+
+    served = _served(destination)
+    if after and not all(map(can_block, served.values())):
+        raise _needs_a_run(destination, "the served model was exported without a blocklist")
+    if len(set(map(export_id, served.values()))) > 1:
+        raise _needs_a_run(destination, "the newest versions of the two exports are not one model")
+    catalogue = store.read_item_ids(store.find_weights(next(iter(served.values()))))
+    version = push(served, destination, after, link=True)
+    return Blocking(
+        added=after - before,
+        removed=before - after,
+        listed=after,
+        unknown=frozenset(after).difference(catalogue.to_numpy()),
+        catalogue_size=len(catalogue),
+        version=version,
+        is_new=all(int(folder.name) != version for folder in served.values()),
+    )
+
+
+def _served(destination: Path) -> dict[str, Path]:
+    if not (served := newest_versions(destination)):
+        cause = "serves no model" if destination.exists() else "no such folder"
+        raise InputError(f"{destination}: {cause}; expected the folder of a run that has pushed")
+    return served
+
+
+def _needs_a_run(destination: Path, cause: str) -> InputError:
+    return InputError(
+        f"{destination}: the list is stored but NOT in effect, as {cause}; rerun `implicitce run` "
+        "(or `like2vec`) with this folder, and the model that it pushes will have the list"
+    )
