@@ -7,3 +7,7 @@ class RequestError(Exception):
     def __init__(self, code: StatusCode, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+def invalid(message: str) -> RequestError:
+    return RequestError(StatusCode.INVALID_ARGUMENT, message)

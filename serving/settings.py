@@ -1,6 +1,4 @@
-"""Settings of the ScaNN index and of the server."""
-
-from pathlib import Path
+"""Settings of the ScaNN index."""
 
 from pydantic import Field
 
@@ -19,10 +17,3 @@ class IndexSettings(Settings):
     sample_users: int = Field(
         default=2000, ge=1, description="Most users on whom the index is tuned, and then checked"
     )
-
-
-class ServerSettings(Settings):
-    model_base_path: Path = Field(description="Folder of numbered SavedModel versions")
-    model_name: str = Field(default="default", min_length=1, description="Name that clients use")
-    host: str = Field(default="127.0.0.1", min_length=1, description="Address to listen on")
-    port: int = Field(default=8500, ge=0, le=65535, description="gRPC port; 0 picks a free one")

@@ -1,14 +1,16 @@
 """`TensorProto` to NumPy and back, as TF Serving reads and writes it."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 
 from implicitce.interactions.arrays import Array
+from implicitce.serving.errors import invalid
 
-MAX_MESSAGE_BYTES = 2**31 - 1
+_MAX_BYTES = 2**31 - 1
 
 _FIELDS = {
     dtype.as_datatype_enum: field
@@ -29,21 +31,36 @@ _FIELDS = {
 }
 # These fields hold their values as another type: bit patterns, or real and imaginary parts.
 _STORED_AS = {"half_val": np.uint16, "scomplex_val": np.float32, "dcomplex_val": np.float64}
+NUMPY_TYPES = {dtype: np.dtype(tf.as_dtype(dtype).as_numpy_dtype) for dtype in _FIELDS}
 
 
-def decode(proto: TensorProto) -> Array:
-    """Read repeated fields or `tensor_content`. Raises `ValueError` on a malformed tensor."""
-    if proto.dtype not in _FIELDS:
-        raise ValueError(f"data type {proto.dtype} is not supported")
-    field, dtype = _FIELDS[proto.dtype], tf.as_dtype(proto.dtype)
-    numpy_type = np.dtype(dtype.as_numpy_dtype)
-    shape = [dimension.size for dimension in proto.tensor_shape.dim]
-    if proto.tensor_shape.unknown_rank or min(shape, default=0) < 0:
+def decode_inputs(protos: Mapping[str, TensorProto], room: int = _MAX_BYTES) -> dict[str, Array]:
+    """A request's tensors, which share `room`. Raises `RequestError` on a malformed one."""
+    inputs = {}
+    for name in protos:
+        try:
+            inputs[name] = decode(protos[name], room // len(protos))
+        except ValueError as error:
+            raise invalid(f"input {name!r} is not a valid tensor: {error}") from None
+    return inputs
+
+
+def decode(proto: TensorProto, room: int = _MAX_BYTES) -> Array:
+    """Read repeated fields or `tensor_content`. Raises `ValueError` on a malformed tensor.
+
+    The last value may stand for all that are left out, so a short message can ask for any
+    amount of memory. Such a tensor must fit in `room` bytes.
+    """
+    dtype, tensor_shape = proto.dtype, proto.tensor_shape
+    if dtype not in _FIELDS:
+        raise ValueError(f"data type {dtype} is not supported")
+    field, numpy_type = _FIELDS[dtype], NUMPY_TYPES[dtype]
+    if len(dimensions := tensor_shape.dim) > np.MAXDIMS:
+        raise ValueError("it has too many dimensions")
+    shape = [dimension.size for dimension in dimensions]
+    if tensor_shape.unknown_rank or (shape and min(shape) < 0):
         raise ValueError("its shape is not fully known")
     size = math.prod(shape)
-    # One value may stand for a whole tensor, so a short message can ask for any amount of memory.
-    if size * numpy_type.itemsize > MAX_MESSAGE_BYTES:
-        raise ValueError(f"shape {shape} is too large")
 
     content, values = proto.tensor_content, getattr(proto, field)
     if content and field != "string_val":
@@ -52,21 +69,33 @@ def decode(proto: TensorProto) -> Array:
         # Small integers share a wider field, and wrap round as they do in TensorFlow.
         read_as = np.int32 if field == "int_val" else numpy_type
         return np.array(values[:], read_as).astype(numpy_type, copy=False).reshape(shape)
+
+    filler = values[-1] if values and field == "string_val" else b""
+    if (size - max(len(values), len(content))) * (numpy_type.itemsize + len(filler)) > room:
+        raise ValueError(f"shape {shape} is too large for the values that were sent")
+    if field == "string_val" and not content:  # here, so that the copies are all one object
+        return np.array(values[:size] + [filler] * (size - len(values)), object).reshape(shape)
     try:  # the rare encodings are left to TensorFlow's own, slower, parser
-        parsed = tf.io.parse_tensor(proto.SerializeToString(), dtype)
+        parsed = tf.io.parse_tensor(proto.SerializeToString(), tf.as_dtype(dtype))
     except tf.errors.OpError as error:
         raise ValueError(f"its values do not fit shape {shape}") from error
     return np.asarray(parsed.numpy(), numpy_type)
 
 
-def encode(array: Array, dtype: int, proto: TensorProto) -> None:
-    """Fill `proto`, always through its repeated field: that is where TF Serving's clients look."""
-    field = _FIELDS[dtype]
+def encode(array: Array, dtype: int, proto: TensorProto, as_content: bool = False) -> None:
+    """Fill `proto`, by default through its repeated field, where TF Serving's clients look."""
+    field, shape = _FIELDS[dtype], proto.tensor_shape
     proto.dtype = dtype
-    proto.tensor_shape.SetInParent()
+    shape.SetInParent()
     for size in array.shape:
-        proto.tensor_shape.dim.add(size=size)
+        shape.dim.add().size = size
     values = array.ravel()
-    if field in _STORED_AS:
-        values = values.view(_STORED_AS[field])
-    getattr(proto, field).extend(values.tolist())
+    if as_content and field == "string_val":
+        packed = tf.io.serialize_tensor(tf.constant(values, tf.string)).numpy()
+        proto.tensor_content = TensorProto.FromString(packed).tensor_content
+    elif as_content:
+        proto.tensor_content = values.tobytes()
+    else:
+        if field in _STORED_AS:
+            values = values.view(_STORED_AS[field])
+        getattr(proto, field).extend(values.tolist())

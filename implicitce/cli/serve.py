@@ -1,46 +1,87 @@
 """`implicitce serve`"""
 
+import gc
+import logging
+import os
 import signal
+import sys
 import time
 from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import Annotated
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 import typer
+from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
 from implicitce.cli.terminal import quietly
-from implicitce.serving.settings import ServerSettings
+from implicitce.serving.server import ServerSettings
 
-_DEFAULTS = ServerSettings(model_base_path=Path())
+_SWITCHES = {
+    f"--{name}"
+    for name, field in ServerSettings.model_fields.items()
+    if field.annotation in (bool, bool | None)
+}
 
 
-def serve(
-    model_base_path: Annotated[
-        Path,
-        typer.Option(
-            "--model_base_path", help="Folder of numbered versions, such as DIR/serving_scann."
-        ),
-    ],
-    model_name: Annotated[
-        str, typer.Option("--model_name", help="The name that clients ask for.")
-    ] = _DEFAULTS.model_name,
-    port: Annotated[int, typer.Option(help="gRPC port; 0 picks a free one.")] = _DEFAULTS.port,
-    host: Annotated[
-        str, typer.Option(help="Address to listen on; 0.0.0.0 lets other machines in.")
-    ] = _DEFAULTS.host,
-) -> None:
-    """Serve the newest version of a model over TF Serving's gRPC Predict."""
+class ServeCommand(TyperCommand):
+    """Reads switches as TF Serving does: `--name`, `--name=true` or `--name=false`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{**kwargs, "rich_markup_mode": None})  # Rich cuts long names
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [f"{arg}=true" if arg in _SWITCHES else arg for arg in args])
+
+
+def serve(**flags: Any) -> None:
+    """Serve models over TF Serving's gRPC and REST protocols, and follow their new versions."""
+    # TF Serving's scripts pass an empty value for a file that is not used.
+    given = {name: value for name, value in flags.items() if value is not None}
     settings = ServerSettings.parse(
-        {"model_base_path": model_base_path, "model_name": model_name, "port": port, "host": host}
+        {name: value for name, value in given.items() if value or not name.endswith("_file")}
     )
     # Ctrl-C is set too, since a shell starts background jobs with it ignored.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, signal.default_int_handler)
+    log = _log_to_terminal()
     with suppress(KeyboardInterrupt), ExitStack() as running:
         with quietly():  # only while starting: a running server's warnings are worth seeing
             from implicitce.serving.server import start_server
 
+            gc.freeze()  # or each full collection would stop all requests to walk TensorFlow
             server = running.enter_context(start_server(settings))
-        typer.echo(f"Serving {model_name} version {server.version} over gRPC on {server.address}")
+        log.setLevel(logging.INFO)
+        models = [f"{name} version {n}" for name, all_ in server.versions.items() for n in all_]
+        typer.echo(f"Serving {', '.join(models) or 'no model'} over gRPC on {server.address}")
+        if server.rest_address:
+            typer.echo(f"Serving REST on {server.rest_address}")
         while True:
             time.sleep(1)  # wakes, in case another thread was handed the signal
+
+
+def _log_to_terminal() -> logging.Logger:
+    """The server's own messages get through while its libraries are kept quiet."""
+    handler = logging.StreamHandler(os.fdopen(os.dup(sys.stderr.fileno()), "w"))
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    log = logging.getLogger("implicitce.serving.server")
+    log.addHandler(handler)
+    log.propagate = False
+    return log
+
+
+def _option(name: str, field: FieldInfo) -> Parameter:
+    """Values stay text, for the settings class to read and to find fault with."""
+    flag, default = f"--{name}", field.default
+    text = f"{field.description}{'' if default is None else f'  [default: {default}]'.lower()}"
+    metavar = "[=BOOL]" if flag in _SWITCHES else "VALUE"
+    option = typer.Option(flag, help=text, show_default=False, metavar=metavar)
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+    )
+
+
+# Typer makes options of a function's parameters.
+serve.__signature__ = Signature(  # type: ignore[attr-defined]
+    [_option(name, field) for name, field in ServerSettings.model_fields.items()]
+)

@@ -11,8 +11,7 @@ from implicitce import InputError, Like2Vec
 from implicitce.evaluation.report.like2vec import Standing
 from implicitce.models.loading import load_model
 from implicitce.serving.client import recommend
-from implicitce.serving.server import start_server
-from implicitce.serving.settings import ServerSettings
+from implicitce.serving.server import ServerSettings, start_server
 
 SMALL = [f"--set={one}" for one in ("dimensions=16", "walks=4", "user_graph_file=true")]
 

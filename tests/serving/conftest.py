@@ -4,14 +4,15 @@ from types import SimpleNamespace
 import grpc
 import pytest
 import tensorflow as tf
+from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from implicitce import ImplicitCE
 from implicitce.interactions.synthetic import generate
 from implicitce.serving.export import export
-from implicitce.serving.server import start_server
-from implicitce.serving.settings import IndexSettings, ServerSettings
+from implicitce.serving.server import ServerSettings, start_server
+from implicitce.serving.settings import IndexSettings
 
 
 class Caller:
@@ -19,7 +20,8 @@ class Caller:
 
     def __init__(self, channel, address):
         self.stub = PredictionServiceStub(channel)
-        self.address = address
+        self.models = ModelServiceStub(channel)
+        self.channel, self.address = channel, address
 
     def request(self, signature="", **inputs):
         request = PredictRequest(model_spec={"name": "model", "signature_name": signature})
@@ -50,9 +52,10 @@ def connect():
 @pytest.fixture(scope="session")
 def serving():
     @contextmanager
-    def serve(base_path):
-        settings = ServerSettings(model_base_path=base_path, model_name="model", port=0)
+    def serve(base_path=None, **flags):
+        settings = ServerSettings(model_base_path=base_path, model_name="model", port=0, **flags)
         with start_server(settings) as server, _connect(server.address) as caller:
+            caller.server = server
             yield caller
 
     return serve

@@ -11,8 +11,7 @@ from grpc import StatusCode
 from tensorflow_serving.apis.classification_pb2 import ClassificationRequest
 
 from implicitce import InputError
-from implicitce.serving.server import start_server
-from implicitce.serving.settings import ServerSettings
+from implicitce.serving.server import ServerSettings, start_server
 
 X = np.array([1, 2], np.float32)
 
