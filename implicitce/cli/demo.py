@@ -45,21 +45,23 @@ def _serve_and_ask(out: Path, websites: list[str]) -> None:
     from implicitce.cli.terminal import quietly
     from implicitce.components.findings import REPORT
     from implicitce.components.publishing import SERVING_SCANN
-    from implicitce.serving.client import recommend, topics
-    from implicitce.serving.server import start_server
-    from implicitce.serving.settings import ServerSettings
+    from implicitce.serving.client import Client
+    from implicitce.serving.server import ServerSettings, start_server
 
     base_path = out / SERVING_SCANN
     settings = ServerSettings(model_base_path=base_path, model_name=_MODEL_NAME, port=0)
-    with quietly() as console, start_server(settings) as server:
+    with (
+        quietly() as console,
+        start_server(settings) as server,
+        Client(server.address, _MODEL_NAME, timeout=30) as client,
+    ):
         console.print(f"\nAsking the server on {server.address} over gRPC")
         for topic in _TOPICS:
             visited = [site for site in websites if site.startswith(f"{topic}-")][:3]
             console.print(f"A newcomer who visited {', '.join(visited)}:", soft_wrap=True)
-            history = dict.fromkeys(visited, 1.0)
-            for account, score in recommend(server.address, _MODEL_NAME, history, k=5):
+            for account, score in client.recommend(visited, k=5).items:
                 console.print(f"  {account:<20}{score:.3f}")
-            likeliest = topics(server.address, _MODEL_NAME, history)[:3]
+            likeliest = list(client.topics(visited).probabilities.items())[:3]
             console.print("  Topics: " + ", ".join(f"{name} {p:.0%}" for name, p in likeliest))
     print("\nTo keep it running:")
     print(f"  implicitce serve --model_base_path {base_path} --model_name {_MODEL_NAME}")
