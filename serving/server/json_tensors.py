@@ -14,7 +14,7 @@ from tensorflow.core.framework import types_pb2 as types
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 
 from implicitce.interactions.arrays import Array
-from implicitce.serving.errors import RequestError
+from implicitce.serving.errors import RequestError, invalid
 
 # Parsing holds Python's lock, and makes an object of each value, however few bytes it takes.
 MAX_VALUES = 1_000_000
@@ -26,7 +26,13 @@ _NUMPY_TYPES: dict[int, np.dtype[Any]] = {
     for name in ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT32", "UINT64", "DOUBLE")
 } | {types.DT_FLOAT: np.dtype(np.float32), types.DT_STRING: np.dtype(object)}
 # By NumPy's kind. Types are compared exactly, since Python's `True` is also an integer.
-_JSON_TYPES = {"f": {float, int}, "i": {int}, "u": {int}, "b": {bool}, "O": {str, dict}}
+_JSON_TYPES: dict[str, set[type]] = {
+    "f": {float, int},
+    "i": {int},
+    "u": {int},
+    "b": {bool},
+    "O": {str, dict},
+}
 
 
 class JsonRequest(NamedTuple):
@@ -38,16 +44,16 @@ class JsonRequest(NamedTuple):
 def parse_request(body: bytes) -> JsonRequest:
     document = _load(body)
     if not isinstance(document, dict):
-        raise _invalid("the body must be a JSON object")
+        raise invalid("the body must be a JSON object")
     signature = document.get("signature_name", "")
     if not isinstance(signature, str):
-        raise _invalid("'signature_name' must be a string")
+        raise invalid("'signature_name' must be a string")
     by_row = "instances" in document
     if by_row == ("inputs" in document):
-        raise _invalid("the body must have exactly one of 'instances' and 'inputs'")
+        raise invalid("the body must have exactly one of 'instances' and 'inputs'")
     data = document["instances" if by_row else "inputs"]
     if by_row and not (isinstance(data, list) and data):
-        raise _invalid("'instances' must be a list with at least one entry")
+        raise invalid("'instances' must be a list with at least one entry")
     return JsonRequest(signature or "serving_default", by_row, data)
 
 
@@ -56,32 +62,32 @@ def read_inputs(request: JsonRequest, signature: SignatureDef) -> dict[str, Arra
     names, data = sorted(signature.inputs), request.data
     first = data[0] if request.by_row else data
     if not names:
-        raise _invalid("the signature has no inputs")
+        raise invalid("the signature has no inputs")
     if not isinstance(first, dict) or _is_base64(first):
         if len(names) > 1:
-            raise _invalid(f"the signature has several inputs, so name each: {names}")
+            raise invalid(f"the signature has several inputs, so name each: {names}")
         data = {names[0]: data}
     elif request.by_row:
         keys = set(names)
         for number, row in enumerate(data):
             if not isinstance(row, dict) or row.keys() != keys:
-                raise _invalid(f"instance {number} must be an object with exactly the keys {names}")
+                raise invalid(f"instance {number} must be an object with exactly the keys {names}")
         data = {name: [row[name] for row in data] for name in names}
     elif missing := [name for name in names if name not in data]:
-        raise _invalid(f"missing inputs {missing}; the signature takes {names}")
+        raise invalid(f"missing inputs {missing}; the signature takes {names}")
     return {name: _tensor(name, data[name], signature.inputs[name].dtype) for name in names}
 
 
 def write_outputs(outputs: Mapping[str, Array], by_row: bool) -> bytes:
     for name, array in outputs.items():
         if array.dtype not in _NUMPY_TYPES.values():
-            raise _invalid(f"output {name!r} is {array.dtype}, which has no JSON form")
+            raise invalid(f"output {name!r} is {array.dtype}, which has no JSON form")
     if not by_row:
         return b'{"outputs":%b}' % _named(outputs)
     sizes = {array.shape[:1] for array in outputs.values()}
     if len(sizes) != 1 or () in sizes:
         shapes = {name: list(array.shape) for name, array in outputs.items()}
-        raise _invalid(f"the outputs have no common first dimension, so send 'inputs': {shapes}")
+        raise invalid(f"the outputs have no common first dimension, so send 'inputs': {shapes}")
     if len(outputs) == 1:
         return b'{"predictions":%b}' % _named(outputs)
     rows = (
@@ -103,7 +109,7 @@ def _load(body: bytes) -> Any:
                 raise
         return json.loads(body.decode())  # slower, but it knows those tokens
     except (ValueError, RecursionError) as error:
-        raise _invalid(f"the body is not valid JSON: {error}") from None
+        raise invalid(f"the body is not valid JSON: {error}") from None
 
 
 def _tensor(name: str, value: Any, data_type: int) -> Array:
@@ -115,9 +121,9 @@ def _tensor(name: str, value: Any, data_type: int) -> Array:
     values = [value]
     while (found := set(map(type, values))) == {list}:  # a level at a time, without recursion
         if len(shape) == _MAX_RANK:
-            raise _invalid(f"input {name!r} has more than {_MAX_RANK} dimensions")
+            raise invalid(f"input {name!r} has more than {_MAX_RANK} dimensions")
         if len(set(map(len, values))) > 1:
-            raise _invalid(f"input {name!r} is ragged: pad its lists to one length")
+            raise invalid(f"input {name!r} is ragged: pad its lists to one length")
         shape.append(len(values[0]))
         values = values[0] if len(values) == 1 else list(chain.from_iterable(values))
     try:
@@ -127,7 +133,7 @@ def _tensor(name: str, value: Any, data_type: int) -> Array:
         return _flat(values, dtype).reshape(shape)
     except (ValueError, OverflowError) as error:
         expected = types.DataType.Name(data_type)
-        raise _invalid(f"input {name!r} must hold only {expected} values: {error}") from None
+        raise invalid(f"input {name!r} must hold only {expected} values: {error}") from None
 
 
 def _flat(values: list[Any], dtype: np.dtype[Any]) -> Array:
@@ -187,7 +193,3 @@ def _strings(values: list[Any], as_base64: bool) -> bytes:
     except orjson.JSONEncodeError:  # not UTF-8; TF Serving passes such bytes on as they are
         text = json.dumps(values, ensure_ascii=False, default=lambda value: value.decode("latin-1"))
         return text.encode("latin-1")
-
-
-def _invalid(message: str) -> RequestError:
-    return RequestError(StatusCode.INVALID_ARGUMENT, message)

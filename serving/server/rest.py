@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -18,10 +17,10 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from implicitce.interactions.arrays import Array
-from implicitce.serving.errors import RequestError
+from implicitce.serving.errors import RequestError, invalid
 from implicitce.serving.server.dispatch import Dispatcher, Loaded
 from implicitce.serving.server.json_tensors import parse_request, read_inputs, write_outputs
-from implicitce.serving.server.monitoring import UNKNOWN_MODEL, Monitor
+from implicitce.serving.server.monitoring import Monitor
 from implicitce.serving.server.rest_body import read_body
 
 _MODEL = (
@@ -61,11 +60,11 @@ def rest_app(
     dispatcher: Dispatcher,
     monitor: Monitor,
     *,
-    timeout: float | None,
+    timeout: float,
     max_request_bytes: int,
     metrics_path: str | None,
 ) -> web.Application:
-    api = _RestApi(dispatcher, monitor, timeout or None, max_request_bytes)
+    api = _RestApi(dispatcher, monitor, timeout, max_request_bytes)
     # aiohttp would go on inflating a body that has been refused.
     app = web.Application(handler_args={"auto_decompress": False})
     if metrics_path:
@@ -77,11 +76,10 @@ def rest_app(
 
 class _RestApi:
     def __init__(
-        self, dispatcher: Dispatcher, monitor: Monitor, timeout: float | None, max_bytes: int
+        self, dispatcher: Dispatcher, monitor: Monitor, timeout: float, max_bytes: int
     ) -> None:
         self._dispatcher, self._monitor = dispatcher, monitor
         self._timeout, self._max_bytes = timeout, max_bytes
-        self._configured: set[str] = set()
         # One thread, so that only one large body at a time exists as Python objects.
         self._converter = ThreadPoolExecutor(1, "json")
 
@@ -93,16 +91,19 @@ class _RestApi:
         return web.Response(body=page, content_type="text/plain", charset="utf-8")
 
     async def handle(self, request: web.Request) -> web.Response:
-        started, code, spec, api = time.perf_counter(), StatusCode.OK, ModelSpec(), ""
+        started, spec, api = time.perf_counter(), ModelSpec(), ""
+        code = StatusCode.CANCELLED  # stands if the caller hangs up
         try:
             spec, api = _route(request)
-            body = await self._answer(request, spec, api)
+            code, body = StatusCode.OK, await self._answer(request, spec, api)
         except RequestError as error:
             code, body = error.code, _error_body(str(error))
         except Exception:
-            _log.exception("failed to answer %s %s", request.method, request.rel_url.raw_path)
+            _log.exception("Failed to answer %s %s", request.method, request.rel_url.raw_path)
             code, body = StatusCode.INTERNAL, _error_body("internal error; see the server's log")
-        self._monitor.request(self._label(spec), api, "REST", code, time.perf_counter() - started)
+        finally:
+            model = self._dispatcher.metric_label(spec.name)
+            self._monitor.request(model, api, "REST", code, time.perf_counter() - started)
         status = _HTTP_STATUS.get(code, 500)
         return web.Response(body=body, status=status, content_type="application/json")
 
@@ -119,20 +120,14 @@ class _RestApi:
         return orjson.dumps({"model_spec": _as_json(reply.model_spec), "metadata": metadata})
 
     async def _predict(self, request: web.Request, spec: ModelSpec) -> bytes:
-        started = time.monotonic()
-        # `closing` throws no error into the guards: its traceback would keep the body alive.
-        with closing(ExitStack()) as held:
-
-            def reserve(size: int) -> None:
-                held.enter_context(self._dispatcher.admitted(size))
-
-            body = await read_body(request, reserve, self._max_bytes, self._timeout)
-            loaded = self._dispatcher.resolve(spec)
-            small = len(body) <= _SMALL_BODY_BYTES
+        deadline = time.monotonic() + self._timeout
+        with self._dispatcher.admitted(0) as ticket:
+            body = await read_body(request, ticket, self._max_bytes, self._timeout)
+            loaded, small = self._dispatcher.resolve(spec), len(body) <= _SMALL_BODY_BYTES
             signature, by_row, inputs = await self._convert(small, _read, body, loaded)
-            left = self._timeout and self._timeout - (time.monotonic() - started)
-            if left is not None and left <= 0:
-                raise RequestError(StatusCode.DEADLINE_EXCEEDED, "no time was left for the model")
+            ticket.grow(max(sum([array.nbytes for array in inputs.values()]) - len(body), 0))
+            del body  # only the arrays need wait in the queue
+            left = deadline - time.monotonic()
             outputs = await self._dispatcher.predict(loaded, signature, inputs, timeout=left)
             small = sum(array.size for array in outputs.values()) <= _SMALL_REPLY_VALUES
             return await self._convert(small, write_outputs, outputs, by_row)
@@ -142,22 +137,12 @@ class _RestApi:
             return work(*given)
         return await asyncio.get_running_loop().run_in_executor(self._converter, work, *given)
 
-    def _label(self, spec: ModelSpec) -> str:
-        """The model's name in metrics, which keep every label for good."""
-        if spec.name not in self._configured:
-            try:
-                self._dispatcher.status(ModelSpec(name=spec.name))
-            except RequestError:
-                return UNKNOWN_MODEL
-            self._configured.add(spec.name)
-        return str(spec.name)
-
 
 def _route(request: web.Request) -> tuple[ModelSpec, str]:
     path, pattern = request.rel_url.raw_path, _ROUTES.get(request.method)
     match = pattern.fullmatch(path) if pattern else None
     if not match or not path.isascii() or int(match["version"] or 0) >= 2**63:
-        raise RequestError(StatusCode.INVALID_ARGUMENT, f"no route for {request.method} {path!a}")
+        raise invalid(f"no route for {request.method} {path!a}")
     spec = ModelSpec(name=unquote(match["name"]))
     if match["version"]:
         spec.version.value = int(match["version"])

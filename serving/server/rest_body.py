@@ -2,49 +2,50 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from aiohttp import hdrs, web
 from grpc import StatusCode
 
-from implicitce.serving.errors import RequestError
+from implicitce.serving.errors import RequestError, invalid
+from implicitce.serving.server.admission import Ticket
 
 _PIECE_BYTES = 65_536
 _GZIP = 16 + zlib.MAX_WBITS
 
 
-async def read_body(
-    request: web.Request, reserve: Callable[[int], object], limit: int, timeout: float | None
-) -> bytes:
-    """The body, inflated. `reserve` is told of bytes before they are kept, and may refuse them."""
+async def read_body(request: web.Request, ticket: Ticket, limit: int, timeout: float) -> bytes:
+    """The body, inflated. Bytes are charged to `ticket` as they come, not as they are promised."""
     encoding = request.headers.get(hdrs.CONTENT_ENCODING, "identity").lower()
     if encoding not in ("identity", "gzip"):
-        raise RequestError(StatusCode.INVALID_ARGUMENT, "Content-Encoding can only be gzip")
-    declared = request.content_length
-    _check(declared or 0, limit)
-    reserved = min(_PIECE_BYTES, limit) if declared is None else declared
-    reserve(reserved)
-    if encoding == "identity" and declared is not None and request.content.is_eof():
-        return request.content.read_nowait()  # it came with the headers, as most do
+        raise invalid("Content-Encoding can only be gzip")
+    _check(request.content_length or 0, limit)
+    body = bytearray()
 
-    async def gather(pieces: AsyncIterator[bytes], reserved: int) -> bytes:
-        body = bytearray()
+    def keep(piece: bytes) -> None:
+        _check(len(body) + len(piece), limit)
+        ticket.grow(len(piece))
+        body.extend(piece)
+
+    async def keep_all() -> None:
+        pieces = _inflated(request, limit) if encoding == "gzip" else request.content.iter_any()
         async for piece in pieces:
-            size = _check(len(body) + len(piece), limit)
-            if size > reserved:  # chunks and gzip do not say how long the body is
-                more = min(8 * size, limit) - reserved
-                reserve(more)
-                reserved += more
-            body += piece
-        return bytes(body)
+            keep(piece)
 
-    pieces = _inflated(request, limit) if encoding == "gzip" else request.content.iter_any()
     try:
-        return await asyncio.wait_for(gather(pieces, reserved), timeout)
+        if encoding == "identity" and request.content.is_eof():
+            keep(request.content.read_nowait())  # it came with the headers, so needs no timer
+        else:
+            await asyncio.wait_for(keep_all(), timeout)
+        return bytes(body)
     except asyncio.TimeoutError:
         raise RequestError(StatusCode.DEADLINE_EXCEEDED, "the body came too slowly") from None
-    except (zlib.error, web.RequestPayloadError, ConnectionError) as error:
-        raise RequestError(StatusCode.INVALID_ARGUMENT, f"cannot read the body: {error}") from None
+    except ConnectionError:
+        raise RequestError(StatusCode.CANCELLED, "the caller has gone") from None
+    except (zlib.error, web.RequestPayloadError) as error:
+        raise invalid(f"cannot read the body: {error}") from None
+    finally:
+        body.clear()  # a failed task's traceback would keep it until the next garbage collection
 
 
 async def _inflated(request: web.Request, limit: int) -> AsyncIterator[bytes]:
@@ -56,6 +57,8 @@ async def _inflated(request: web.Request, limit: int) -> AsyncIterator[bytes]:
             yield piece
             packed = inflater.unconsumed_tail
             await asyncio.sleep(0)
+        if inflater.unused_data:
+            break
     if not inflater.eof or inflater.unused_data:
         raise zlib.error("it is not one whole gzip stream")
 
