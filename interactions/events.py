@@ -15,6 +15,7 @@ from implicitce.interactions.reader import (
     Locate,
     Source,
     check_interaction_columns,
+    check_pair_columns,
     id_column,
     read_table,
     weight_column,
@@ -86,9 +87,9 @@ def read_events(source: Source | Events) -> Events:
 
 
 def read_pairs(source: Source) -> tuple[Ids, Ids]:
-    """The user and the item of each row, in the rows' order."""
+    """The user and the item of each row, in the rows' order. Other columns are ignored."""
     rows = source.to_table() if isinstance(source, Interactions) else source
-    table, name, locate = read_table(rows, _check_event_columns)
+    table, name, locate = read_table(rows, check_pair_columns)
     users, items = (id_column(table, c, name, locate).to_numpy() for c in ("user_id", "item_id"))
     return users, items
 

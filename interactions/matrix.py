@@ -57,13 +57,13 @@ class Interactions:
     def blocks(self, users: int) -> Iterator["Interactions"]:
         return (self.take(rows) for rows in self.block_rows(users))
 
-    def block_rows(self, users: int) -> Iterator[slice]:
+    def block_rows(self, users: int, cells: int = _PADDED_CELLS) -> Iterator[slice]:
         """Runs of at most `users` users; fewer where one long history would pad all the others."""
         lengths, start = self.lengths, 0
         while start < len(self):
             widths = np.maximum.accumulate(lengths[start : start + users])
             padded = widths * np.arange(1, len(widths) + 1)
-            stop = start + max(1, int(np.searchsorted(padded, _PADDED_CELLS, "right")))
+            stop = start + max(1, int(np.searchsorted(padded, cells, "right")))
             yield slice(start, stop)
             start = stop
 

@@ -113,19 +113,22 @@ def found_columns(columns: list[str]) -> str:
     return f"found {', '.join(repr(column[:40]) for column in columns[:10]) or 'none'}"
 
 
-def check_interaction_columns(columns: list[str], where: str) -> None:
-    found = found_columns(columns)
+def check_pair_columns(columns: list[str], where: str) -> None:
     for column in ("user_id", "item_id", "weight"):
         if columns.count(column) > 1:
             raise InputError(f"{where}: more than one {column} column")
         if column != "weight" and column not in columns:
             raise InputError(
-                f"{where}: no {column} column ({found}); "
+                f"{where}: no {column} column ({found_columns(columns)}); "
                 "expected the comma-separated UTF-8 header user_id,item_id[,weight]"
             )
+
+
+def check_interaction_columns(columns: list[str], where: str) -> None:
+    check_pair_columns(columns, where)
     if "weight" not in columns and len(columns) > 2:
         raise InputError(
-            f"{where}: no weight column ({found}); name the weights 'weight', "
+            f"{where}: no weight column ({found_columns(columns)}); name the weights 'weight', "
             "or keep only user_id and item_id to count each row as 1"
         )
 

@@ -1,13 +1,18 @@
 """The items a model knows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from implicitce.interactions.arrays import Array, Ids, Sparse
+from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions, placement
+
+Items: TypeAlias = str | int | Sequence[str | int]
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,15 @@ class Vocabulary:
     def positions(self, ids: Ids) -> Array:
         """Each id's column, or -1."""
         return np.asarray(self._index.get_indexer(ids))
+
+    def require(self, items: Items) -> Array:
+        """The columns of one item or several, as a caller typed them. All must be known."""
+        ids = np.array([str(item) for item in np.atleast_1d(np.array(items, object))], object)
+        positions = self.positions(ids)
+        if (positions < 0).any():
+            unknown = ids[positions.argmin()]
+            raise InputError(f"unknown item {unknown!r}: it is absent, or has too few users")
+        return positions
 
     def encode(self, interactions: Interactions) -> Sparse:
         """The users' raw weights in this vocabulary's columns, without the unknown items."""

@@ -15,11 +15,13 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source, read_interactions
-from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.interactions.vocabulary import Items, Vocabulary
 from implicitce.metrics.names import Metric
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models import store
+from implicitce.models.explanation import explain
+from implicitce.models.filters import Filters
 from implicitce.models.history import History
 from implicitce.models.network import build_network
 from implicitce.models.recommender import Recommender
@@ -53,6 +55,33 @@ class ImplicitCE(Recommender):
     def scores(self, histories: Interactions) -> Array:
         history = self.history(histories)
         return np.asarray(self.scorer.scores(history))
+
+    def explain(self, auxiliary: Source, pairs: Source) -> pd.DataFrame:
+        """Why each of `pairs`, such as the rows of `recommend`, has its score.
+
+        `user_id,item_id,history_item_id,contribution`: a pair's contributions add up to its score
+        less the item's score for an empty history.
+        """
+        catalogue = self.catalogue
+        return explain(self.scorer, catalogue, self.history, read_interactions(auxiliary), pairs)
+
+    def similar_items(self, items: Items, k: int = 10) -> pd.DataFrame:
+        """The nearest to a target item, or to the mean of several: `rank,item_id,score`."""
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}")
+        named = np.unique(self.catalogue.require(items)).astype(np.int32)[None]
+        if not named.size:
+            raise InputError("name at least one item")
+        given, neighbours = (
+            History(named, np.ones(named.shape, np.float32)),
+            self.scorer.neighbours(),
+        )
+        filters = neighbours.without_given(given, Filters(self.blocked))
+        ranking = neighbours.rank(given, min(k, len(self.catalogue)), filters=filters)
+        found, scores = np.asarray(ranking.items)[0], np.asarray(ranking.scores)[0]
+        places = np.flatnonzero(found >= 0)
+        ids = self.catalogue.ids[found[places]]
+        return pd.DataFrame({"rank": places + 1, "item_id": ids, "score": scores[places]})
 
     def embed(self, auxiliary: Source) -> pd.DataFrame:
         """A row per user: `user_id`, then the vector as `e0`, `e1`, ..."""
@@ -101,7 +130,8 @@ class ImplicitCE(Recommender):
         if self.classifier is not None:
             arrays |= self.classifier.arrays
             manifest.topics = list(self.classifier.topics)
-        store.write(store.StoredModel(manifest, self._inputs.ids, self.catalogue, arrays), folder)
+        stored = store.StoredModel(manifest, self._inputs.ids, self.catalogue, arrays, self.blocked)
+        store.write(stored, folder)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ImplicitCE":
@@ -115,7 +145,7 @@ class ImplicitCE(Recommender):
         if manifest.topics:
             own = {name: arrays.pop(name) for name in list(arrays) if name.startswith("topic_")}
             model.classifier = TopicClassifier(np.array(manifest.topics, object), own)
-        model._catalogue = stored.catalogue
+        model._catalogue, model.blocked = stored.catalogue, stored.blocked
         model._use(Scorer(model.settings, network, stored.input_ids, stored.catalogue.ids, arrays))
         model.training, model.embedding_space = manifest.training, manifest.embedding_space
         return model
@@ -130,10 +160,6 @@ class ImplicitCE(Recommender):
     def _use(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self._inputs = Vocabulary(scorer.input_ids, np.zeros(len(scorer.input_ids), np.int64))
-
-    def _top(self, histories: Interactions, k: int) -> tuple[Array, Array]:
-        ranking = self.scorer.rank(self.history(histories), k)
-        return np.asarray(ranking.items), np.asarray(ranking.scores)
 
 
 def validate(dataset: Dataset, settings: ModelSettings) -> dict[Metric, float]:

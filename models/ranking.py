@@ -8,14 +8,13 @@ import keras
 from keras import ops
 
 from implicitce.interactions.arrays import Array, Ids
+from implicitce.models.filters import BARRED, NO_FILTERS, Filters
 from implicitce.models.history import History
 from implicitce.models.tensors import Tensor, gather, gather_rows
 
-# (queries, wanted) -> catalogue positions of high inner products with `item_vectors`: at least
-# `wanted` (one number, or one a row), then -1 where there are no more
-Search: TypeAlias = Callable[[Tensor, Tensor], Tensor]
-
-BARRED = -1e30  # the score of an item that must not be recommended
+# (queries, wanted, admits) -> catalogue positions of high inner products with `item_vectors`, -1
+# for none: in each row, at least `wanted[row]` that `admits` accepts, if the catalogue has them
+Search: TypeAlias = Callable[[Tensor, Tensor, Callable[[Tensor], Tensor]], Tensor]
 
 
 class Ranking(NamedTuple):
@@ -25,11 +24,29 @@ class Ranking(NamedTuple):
     known_items: Tensor
 
 
+class Retrieval(NamedTuple):
+    """How one batch finds its candidates."""
+
+    search: Search
+    wanted: Tensor  # int32 [B]
+    filters: Filters
+
+    def candidates(self, queries: Tensor, spare: Tensor = 0) -> Tensor:
+        """An `allow` list is short enough to be scored in full, so it replaces the search."""
+        filters, wanted = self.filters, self.wanted + spare
+        if filters.allow is None:
+            return self.search(queries, wanted, filters.admits)
+        wanted = ops.where(filters.restricted[:, 0], 0, wanted)
+        found = self.search(queries, wanted, filters._replace(allow=None).admits)
+        return ops.concatenate([ops.where(filters.restricted, -1, found), filters.allow], axis=1)
+
+
 class Ranker(ABC):
     """A trained model as tensors. A user with no known item is scored by `popularity`.
 
     `arrays` holds at least `item_vectors` (what an index searches), `popularity` (each item's
-    share of users) and `most_popular` (int32 positions, best first).
+    share of users) and `most_popular` (int32 positions, best first; in a search, any blocked
+    ones must stand last).
     """
 
     # Whether a search orders items as the score does. If not, it only proposes candidates.
@@ -60,7 +77,12 @@ class Ranker(ABC):
         return self._scores(history, self.embed(history), self.known_items(history))
 
     def rank(
-        self, history: History, k: Tensor, search: Search | None = None, wanted: Tensor = None
+        self,
+        history: History,
+        k: Tensor,
+        search: Search | None = None,
+        wanted: Tensor = None,
+        filters: Filters = NO_FILTERS,
     ) -> Ranking:
         """The best `k` items (1 to the catalogue's size): of all, or of those that a search finds.
 
@@ -68,20 +90,22 @@ class Ranker(ABC):
         """
         embedding, known = self.embed(history), self.known_items(history)
         if search is None:
-            scores, items = ops.top_k(self._scores(history, embedding, known), k)
-            return Ranking(ops.where(scores > BARRED, items, -1), scores, embedding, known)
+            items, scores = filters.best(self._scores(history, embedding, known), k)
+            return Ranking(items, scores, embedding, known)
 
-        wanted = k if wanted is None else wanted
-        items, scores = self._score_found(history, embedding, known, wanted, search)
-        room = [[0, 0], [0, k]]
-        scores = ops.pad(ops.where(items >= 0, scores, BARRED), room, constant_values=BARRED)
-        scores, places = ops.top_k(scores, k)
-        items = ops.where(scores > BARRED, gather_rows(ops.pad(items, room), places), -1)
-
-        popular = gather(self.arrays["most_popular"], ops.arange(k, dtype="int32"))
+        wanted = ops.where(known > 0, k if wanted is None else wanted, 0)
+        retrieval = Retrieval(search, wanted, filters)
+        found, scores = self._score_found(history, embedding, known, retrieval)
+        popular = self._popular_candidates(k, known, filters)
         is_known = ops.expand_dims(known, 1) > 0
-        scores = ops.where(is_known, scores, gather(self.arrays["popularity"], popular))
-        return Ranking(ops.where(is_known, items, popular), scores, embedding, known)
+        items = ops.concatenate(
+            [ops.where(is_known, found, -1), ops.where(is_known, -1, popular)], axis=1
+        )
+        popularity = gather(self.arrays["popularity"], ops.maximum(popular, 0))
+        scores = ops.concatenate([scores, popularity], axis=1)
+        scores, places = ops.top_k(ops.where(filters.admits(items), scores, BARRED), k)
+        items = ops.where(scores > BARRED, gather_rows(items, places), -1)
+        return Ranking(items, scores, embedding, known)
 
     @abstractmethod
     def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
@@ -89,7 +113,7 @@ class Ranker(ABC):
 
     @abstractmethod
     def _score_found(
-        self, history: History, embedding: Tensor, known: Tensor, wanted: Tensor, search: Search
+        self, history: History, embedding: Tensor, known: Tensor, retrieval: Retrieval
     ) -> tuple[Tensor, Tensor]:
         """Each user's candidates (-1 for none), and the scores that `_score_all` gives them."""
 
@@ -98,9 +122,12 @@ class Ranker(ABC):
         popularity = ops.convert_to_tensor(self.arrays["popularity"])  # JAX takes no Variable
         return ops.where(ops.expand_dims(known, 1) > 0, scores, popularity)
 
-    def _spread(self, items: Tensor, values: Tensor) -> Tensor:
-        """Users x catalogue, from a row of items and their values for each user."""
-        users, size = ops.shape(items)[0], len(self.item_ids)
-        cells = items + ops.expand_dims(ops.arange(users, dtype="int32") * size, 1)
-        sums = ops.segment_sum(ops.reshape(values, [-1]), ops.reshape(cells, [-1]), users * size)
-        return ops.reshape(sums, (users, size))
+    def _popular_candidates(self, k: Tensor, known: Tensor, filters: Filters) -> Tensor:
+        """At least `k` wide, and sure to hold each user's `k` most popular eligible items."""
+        if filters.exclude is not None:
+            k = ops.minimum(k + ops.shape(filters.exclude)[1], len(self.item_ids))
+        popular = gather(self.arrays["most_popular"], ops.arange(k, dtype="int32"))
+        popular = ops.expand_dims(popular, 0) + ops.expand_dims(known * 0, 1)
+        if filters.allow is None:
+            return popular
+        return ops.concatenate([ops.where(filters.restricted, -1, popular), filters.allow], axis=1)

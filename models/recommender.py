@@ -16,6 +16,8 @@ from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import pair_domains, split_users
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models.filters import Filters
+from implicitce.models.item_lists import ItemLists
 from implicitce.models.progress import terminal_bar
 
 AnyRecommender = TypeVar("AnyRecommender", bound="Recommender")
@@ -28,6 +30,7 @@ class Recommender(ABC):
     """Scores a target catalogue for people known only by their auxiliary history."""
 
     _catalogue: Vocabulary | None = None
+    blocked: Array | None = None  # which of the catalogue are never recommended
 
     def fit(
         self: AnyRecommender,
@@ -52,7 +55,7 @@ class Recommender(ABC):
             return self.fit_dataset(Dataset.count(split.known, split.is_validation, data.min_users))
 
     def fit_dataset(self: AnyRecommender, dataset: Dataset) -> AnyRecommender:
-        self._catalogue = dataset.target_items
+        self._catalogue, self.blocked = dataset.target_items, None
         self._fit(dataset)
         return self
 
@@ -77,31 +80,55 @@ class Recommender(ABC):
     def block_size(self) -> int:
         return int(np.clip(_BLOCK_CELLS // len(self.catalogue), 1, _BLOCK_USERS))
 
-    def recommend(self, auxiliary: Source, k: int = 10) -> pd.DataFrame:
-        """Each user's best `k` items, or the whole catalogue: `user_id,rank,item_id,score`."""
-        return pa.concat_tables(self.recommend_blocks(auxiliary, k)).to_pandas()
+    def recommend(
+        self,
+        auxiliary: Source,
+        k: int = 10,
+        *,
+        exclude: Source | None = None,
+        allow: Source | None = None,
+    ) -> pd.DataFrame:
+        """Each user's best `k` items, or all that are eligible: `user_id,rank,item_id,score`.
 
-    def recommend_blocks(self, auxiliary: Source, k: int = 10) -> Iterator[pa.Table]:
+        `exclude` and `allow` hold `user_id,item_id`. A user absent from `allow` may get anything.
+        """
+        blocks = self.recommend_blocks(auxiliary, k, exclude=exclude, allow=allow)
+        return pa.concat_tables(blocks).to_pandas()
+
+    def recommend_blocks(
+        self,
+        auxiliary: Source,
+        k: int = 10,
+        *,
+        exclude: Source | None = None,
+        allow: Source | None = None,
+    ) -> Iterator[pa.Table]:
         """`recommend`, a few users at a time."""
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
-        k = min(k, len(self.catalogue))
+        k, histories = min(k, len(self.catalogue)), self._read_histories(auxiliary)
+        excluded, allowed = (
+            None if pairs is None else ItemLists.read(pairs, histories.users, self.catalogue)
+            for pairs in (exclude, allow)
+        )
         item_ids = pa.array(self.catalogue.ids, pa.string())
-        for block in read_interactions(auxiliary).blocks(self.block_size):
-            items, scores = self._top(block, k)
+        for rows in histories.block_rows(self.block_size):
+            block, filters = histories.take(rows), Filters(self.blocked)
+            if excluded:
+                filters = filters._replace(exclude=excluded.padded(rows))
+            if allowed:
+                restricted = allowed.is_listed[rows, None]
+                filters = filters._replace(allow=allowed.padded(rows), restricted=restricted)
+            items, scores = map(np.asarray, filters.best(self.scores(block), k))
+            users, places = np.nonzero(items >= 0)
             yield pa.table(
                 {
-                    "user_id": pa.array(np.repeat(block.users, k), pa.string()),
-                    "rank": np.tile(np.arange(1, k + 1, dtype=np.int32), len(block)),
-                    "item_id": item_ids.take(items.ravel()),
-                    "score": scores.ravel(),
+                    "user_id": pa.array(block.users, pa.string()).take(users),
+                    "rank": (places + 1).astype(np.int32),
+                    "item_id": item_ids.take(items[users, places]),
+                    "score": scores[users, places],
                 }
             )
 
-    def _top(self, histories: Interactions, k: int) -> tuple[Array, Array]:
-        """Catalogue positions and scores of the best `k`, best first."""
-        scores = self.scores(histories)
-        items = np.sort(np.argpartition(-scores, k - 1, axis=1)[:, :k], axis=1)
-        best = np.take_along_axis(scores, items, axis=1)
-        order = np.argsort(-best, axis=1, kind="stable")
-        return np.take_along_axis(items, order, axis=1), np.take_along_axis(best, order, axis=1)
+    def _read_histories(self, source: Source) -> Interactions:
+        return read_interactions(source)

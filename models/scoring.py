@@ -2,23 +2,35 @@
 
 import copy
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import keras
 from keras import ops
 
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.history import History, weigh
-from implicitce.models.links.boosts import boosts
-from implicitce.models.ranking import Ranker, Search
+from implicitce.models.links.boosts import boosts, boosts_by_entry
+from implicitce.models.neighbours import Neighbours
+from implicitce.models.ranking import Retrieval
 from implicitce.models.settings import ModelSettings
 from implicitce.models.shortlist import shortlist
 from implicitce.models.similarity import Similarity
-from implicitce.models.tensors import Tensor, gather
+from implicitce.models.tensors import Tensor, gather, spread, unit
+from implicitce.models.user_scorer import UserScorer
 
 _LINK_ARRAYS = ("link_", "repeat_")
 
 
-class Scorer(Ranker):
+class _Entries(NamedTuple):
+    """The real entries of a batch of histories, in one list."""
+
+    cells: Tensor  # where each stands in the flattened batch
+    users: Tensor
+    weights: Tensor
+    rows: Tensor  # weighted
+
+
+class Scorer(UserScorer):
     """A trained model: score = similarity of the embeddings + boosts from direct links."""
 
     def __init__(
@@ -46,33 +58,74 @@ class Scorer(Ranker):
         return scorer
 
     def embed(self, history: History) -> Tensor:
-        # Only real entries are gathered, so one long history does not widen the whole batch.
-        user_count, width = ops.shape(history.counts)
-        counts = ops.reshape(history.counts, [-1])
-        entries = ops.cast(ops.nonzero(counts)[0], "int32")
-        users, items = entries // width, gather(ops.reshape(history.items, [-1]), entries)
-        idf, table = gather(self.arrays["idf"], items), self.arrays["auxiliary_rows"]
-        weights = weigh(gather(counts, entries), idf, users, user_count, self.settings.weighting)
-        # Inputs past the table only link to themselves; their idf is 0.
-        rows = gather(table, ops.minimum(items, table.shape[0] - 1)) * ops.expand_dims(weights, 1)
-        outputs = self.network(ops.segment_sum(rows, users, user_count), training=False)
-        return self.similarity.embedding(outputs)
+        entries = self._entries(history)
+        return self._map(ops.segment_sum(entries.rows, entries.users, ops.shape(history.items)[0]))
 
     def queries(self, embedding: Tensor) -> Tensor:
         """Vectors whose inner products with `item_vectors` order the catalogue by similarity."""
         return self.similarity.queries(embedding)
 
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self, self.item_vectors, self.similarity)
+
+    def _entries(self, history: History) -> _Entries:
+        """Only real entries are gathered, so one long history does not widen the whole batch."""
+        user_count, width = ops.shape(history.counts)
+        counts = ops.reshape(history.counts, [-1])
+        cells = ops.cast(ops.nonzero(counts)[0], "int32")
+        users, items = cells // width, gather(ops.reshape(history.items, [-1]), cells)
+        idf, table = gather(self.arrays["idf"], items), self.arrays["auxiliary_rows"]
+        weights = weigh(gather(counts, cells), idf, users, user_count, self.settings.weighting)
+        # Inputs past the table only link to themselves; their idf is 0.
+        rows = gather(table, ops.minimum(items, table.shape[0] - 1)) * ops.expand_dims(weights, 1)
+        return _Entries(cells, users, weights, rows)
+
+    def _map(self, pooled: Tensor) -> Tensor:
+        return self.similarity.embedding(self.network(pooled, training=False))
+
     def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
         scores = self.similarity.of_all(embedding, self.item_vectors)
         if self.has_links:
-            scores += self._spread(*boosts(self.arrays, history, known))
+            scores += spread(*boosts(self.arrays, history, known), len(self.item_ids))
         return scores
 
     def _score_found(
-        self, history: History, embedding: Tensor, known: Tensor, wanted: Tensor, search: Search
+        self, history: History, embedding: Tensor, known: Tensor, retrieval: Retrieval
     ) -> tuple[Tensor, Tensor]:
-        items, gains = search(self.queries(embedding), wanted), 0.0
+        items, gains = retrieval.candidates(self.queries(embedding)), 0.0
         if self.has_links:
-            items, gains = shortlist(items, *boosts(self.arrays, history, known))
-        vectors = gather(self.item_vectors, ops.maximum(items, 0))
-        return items, self.similarity.of_each(embedding, vectors) + gains
+            items, gains = shortlist(items, *boosts(self.arrays, history, known), retrieval.filters)
+        return items, self._similarity_to(items, embedding) + gains
+
+    def _similarity_to(self, items: Tensor, embedding: Tensor) -> Tensor:
+        return self.similarity.of_each(embedding, gather(self.item_vectors, ops.maximum(items, 0)))
+
+    def _split_score(self, history: History, known: Tensor, targets: Tensor) -> Tensor:
+        """An entry gets its links, and what the similarity loses without it.
+
+        The network ignores much of its input's length, so those losses leave most of the
+        similarity over. That rest is shared as the entries share the pooled vector.
+        """
+        (user_count, width), (cells, users, weights, rows) = (
+            ops.shape(history.items),
+            self._entries(history),
+        )
+
+        def total(values: Tensor) -> Tensor:
+            return gather(ops.segment_sum(values, users, user_count), users)
+
+        def similarity(pooled: Tensor, items: Tensor) -> Tensor:
+            return self._similarity_to(ops.expand_dims(items, 1), self._map(pooled))[:, 0]
+
+        whole = gather(similarity(ops.segment_sum(rows, users, user_count), targets), users)
+        pooled = total(rows)
+        others = pooled - rows
+        if self.settings.weighting != "raw":  # the others' weights go back to unit length
+            others *= ops.expand_dims(ops.rsqrt(ops.maximum(1 - ops.square(weights), 1e-6)), 1)
+        losses = whole - similarity(others, gather(targets, users))
+        shares = ops.sum(rows * unit(pooled), axis=1) + 1e-12
+        parts = losses + (whole - total(losses)) * shares / total(shares)
+        parts = ops.reshape(ops.segment_sum(parts, cells, user_count * width), (user_count, width))
+        if self.has_links:
+            parts += boosts_by_entry(self.arrays, history, known, targets)
+        return parts

@@ -2,29 +2,40 @@
 
 from keras import ops
 
-from implicitce.models.tensors import Tensor, gather_rows
+from implicitce.models.filters import Filters
+from implicitce.models.tensors import Tensor, gather, gather_rows
 
-_LINKED_CANDIDATES = 256
+LINKED_CANDIDATES = 256
 
 
-def shortlist(found: Tensor, linked: Tensor, gains: Tensor) -> tuple[Tensor, Tensor]:
+def shortlist(
+    found: Tensor, linked: Tensor, gains: Tensor, filters: Filters
+) -> tuple[Tensor, Tensor]:
     """All of `found` and the most boosted of the rest (-1 for none), with their summed gains."""
-    found_width = ops.shape(found)[1]
-    items = ops.concatenate([found, ops.where(gains > 0, linked, -1)], axis=1)
-    users, width = ops.shape(items)
-    items, order = ops.top_k(items, width)  # equal items now stand together, a found one first
-    gains = gather_rows(ops.pad(gains, [[0, 0], [found_width, 0]]), order)
-    is_first = ops.not_equal(items, ops.pad(items[:, :-1], [[0, 0], [1, 0]], constant_values=-2))
-    runs = ops.cumsum(ops.reshape(ops.cast(is_first, "int32"), [-1])) - 1
-    totals = ops.segment_sum(ops.reshape(gains, [-1]), runs, users * width)
-    gains = ops.reshape(ops.take(totals, runs), (users, width))
+    found_width, linked_width = ops.shape(found)[1], ops.shape(linked)[1]
+    totals = add_repeats(
+        ops.concatenate([found, linked], axis=1), ops.pad(gains, [[0, 0], [found_width, 0]])
+    )
+    gains = totals[:, found_width:]
+    if filters.blocked is not None:
+        gains = ops.where(gather(filters.blocked, linked), 0.0, gains)
+    # A row's own exclusions buy it more candidates; another row's must not.
+    allowance = ops.reshape(LINKED_CANDIDATES + filters.excluded_count(), (-1, 1))
+    width = ops.minimum(linked_width, ops.max(allowance, initial=0))
+    gains, places = ops.top_k(gains, width)
+    is_kept = (gains > 0) & (ops.arange(width, dtype="int32") < allowance)
+    items = ops.concatenate([found, ops.where(is_kept, gather_rows(linked, places), -1)], axis=1)
+    return items, ops.concatenate([totals[:, :found_width], gains], axis=1)
 
-    is_item = ops.logical_and(is_first, items >= 0)
-    is_found = ops.logical_and(is_item, order < found_width)
-    priority = ops.where(is_found, 3e38, ops.where(is_item, gains, -1.0))
-    length = ops.minimum(width, found_width + _LINKED_CANDIDATES)
-    priority, places = ops.top_k(priority, length)
-    # `found` is as wide as the batch's largest k, which must not buy this row more candidates.
-    allowance = ops.sum(ops.cast(is_found, "int32"), axis=1, keepdims=True) + _LINKED_CANDIDATES
-    is_kept = ops.logical_and(priority >= 0, ops.arange(length, dtype="int32") < allowance)
-    return ops.where(is_kept, gather_rows(items, places), -1), gather_rows(gains, places)
+
+def add_repeats(items: Tensor, values: Tensor) -> Tensor:
+    """Move all of an item's value to the first place that it has in its row."""
+    import tensorflow as tf  # Keras has no hashing op, and only exported graphs come here
+
+    offsets = tf.range(tf.shape(items, tf.int64)[0]) * 2**32
+    keys = tf.cast(items, tf.int64) + tf.expand_dims(offsets, 1)
+    _, pair = tf.unique(tf.reshape(keys, [-1]))
+    cells = tf.size(pair)
+    first = tf.gather(tf.math.unsorted_segment_min(tf.range(cells), pair, cells), pair)
+    totals = tf.math.unsorted_segment_sum(tf.reshape(values, [-1]), first, cells)
+    return tf.reshape(totals, tf.shape(values))

@@ -26,3 +26,23 @@ def gather_rows(rows: Tensor, places: Tensor) -> Tensor:
     count, width = ops.shape(rows)
     offsets = ops.expand_dims(ops.arange(count, dtype="int32") * width, 1)
     return gather(ops.reshape(rows, [-1]), places + offsets)
+
+
+def spread(items: Tensor, values: Tensor, size: int) -> Tensor:
+    """Users x `size`, from a row of items and their values for each user. Repeats add up."""
+    users = ops.shape(items)[0]
+    cells = items + ops.expand_dims(ops.arange(users, dtype="int32") * size, 1)
+    sums = ops.segment_sum(ops.reshape(values, [-1]), ops.reshape(cells, [-1]), users * size)
+    return ops.reshape(sums, (users, size))
+
+
+def is_in(items: Tensor, lists: Tensor) -> Tensor:
+    """Which of each row's `items` are in its row of `lists`; by sorting, not by all pairs."""
+    both = ops.concatenate([lists, items], axis=1)
+    users, width = ops.shape(both)
+    both, order = ops.top_k(both, width)  # equal items now stand together, a listed one first
+    is_first = ops.not_equal(both, ops.pad(both[:, :-1], [[0, 0], [1, 0]], constant_values=-2))
+    runs = ops.cumsum(ops.reshape(ops.cast(is_first, "int32"), [-1])) - 1
+    listed = ops.reshape(ops.cast(order < ops.shape(lists)[1], "int32"), [-1])
+    found = ops.reshape(gather(ops.segment_sum(listed, runs, users * width), runs), (users, width))
+    return spread(order, found, width)[:, ops.shape(lists)[1] :] > 0

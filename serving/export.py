@@ -13,11 +13,12 @@ from implicitce.interactions.matrix import Interactions
 from implicitce.models.loading import AnyModel
 from implicitce.models.progress import report
 from implicitce.models.store import WEIGHTS_FOLDER
-from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex
+from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex, TunedIndex
 from implicitce.serving.recall import sample_users
 from implicitce.serving.settings import IndexSettings
-from implicitce.serving.signatures import Signatures
+from implicitce.serving.signatures import save_signatures
 from implicitce.serving.tuning import Probe, blend, cheapest_effort
+from implicitce.serving.warmup import write_warmup
 
 
 class IndexReport(BaseModel):
@@ -46,24 +47,28 @@ def export(
 
     report("Building and tuning the index", 0, 3)
     sample = sample_users(histories, settings.sample_users)
-    real = Probe(model, sample)
+    real = Probe.of_users(model, sample)
     size = len(model.catalogue)
     outcome = IndexReport(
         recall=1, users=real.users, items=size, leaves=0, leaves_to_search=0, candidates=size
     )
-    if search := _choose_index(model, sample, real, settings):
-        index, effort = search
+    search = None
+    if chosen := _choose_index(model, sample, real, settings):
+        index, effort = chosen
         with closing(index):
             outcome.recall = real.recall(index, effort)
+            search = TunedIndex(index, effort, _effort_for_items(model, index, settings))
         outcome.leaves = index.leaves
         outcome.leaves_to_search, outcome.candidates = effort
 
     report("Writing the stock model", 1, 3)
     model.save(stock / WEIGHTS_FOLDER)
-    Signatures(model).save(stock)
+    save_signatures(model, stock)
     report("Writing the ScaNN model", 2, 3)
     shutil.copytree(stock / WEIGHTS_FOLDER, scann / WEIGHTS_FOLDER, copy_function=_link_or_copy)
-    Signatures(model, search).save(scann)
+    save_signatures(model, scann, search)
+    for folder in (stock, scann):
+        write_warmup(model, folder)
     report("Writing the ScaNN model", 3, 3)
     return outcome
 
@@ -80,12 +85,19 @@ def _choose_index(
     choices = [True] * is_large + [False] * (not keeps_order)
     for partitioned in choices if real.users and settings.min_recall < 1 else ():
         # Only ImplicitCE's training pulls its own users towards their items.
-        probes = [Probe(model, blend(sample)), real] if keeps_order else [real]
+        probes = [Probe.of_users(model, blend(sample)), real] if keeps_order else [real]
         index = ScannIndex(vectors, partitioned)
         if effort := cheapest_effort(index, probes, settings.min_recall, keeps_order):
             return index, effort
         index.close()
     return (ScannIndex(vectors, partitioned=False), FULL_SCAN) if keeps_order else None
+
+
+def _effort_for_items(model: AnyModel, index: ScannIndex, settings: IndexSettings) -> Effort | None:
+    if index.leaves == 1 or not model.scorer.neighbours().shares_index:
+        return None
+    probe = Probe.of_items(model, -(-settings.sample_users // 4))
+    return cheapest_effort(index, [probe], settings.min_recall)
 
 
 def _link_or_copy(source: str, destination: str) -> None:

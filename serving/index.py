@@ -10,6 +10,7 @@ import tensorflow as tf
 from scann.scann_ops.py import scann_ops
 
 from implicitce.interactions.arrays import Array
+from implicitce.serving.on_load import OnLoad
 
 _MIN_RESULTS = 32
 _WIDENING = 4
@@ -44,13 +45,19 @@ class ScannIndex(tf.Module):
         self.leaves = round(2 * math.sqrt(self.size)) if partitioned else 1
         self._name = f"scann-{uuid.uuid4()}"  # every signature shares the searcher of this name
         self._parts = [tf.Variable(part, trainable=False) for part in _train(vectors, self.leaves)]
-        self._on_load = _OnLoad(self._searcher)
+        self._on_load = OnLoad(self._searcher)
 
-    def search(self, queries: tf.Tensor, wanted: tf.Tensor, effort: Effort) -> tf.Tensor:
-        """Positions for each query, -1 for none: at least `wanted[row]` of them in each row.
+    def search(
+        self,
+        queries: tf.Tensor,
+        wanted: tf.Tensor,
+        admits: Callable[[tf.Tensor], tf.Tensor],
+        effort: Effort,
+    ) -> tf.Tensor:
+        """Positions for each query, -1 for none: at least `wanted[row]` that `admits` accepts.
 
         A row that comes up short is searched again, ever wider. Its effort thus depends on
-        nothing but its own query and its own `wanted`.
+        nothing but its own query, filters and `wanted`.
         """
         searcher = self._searcher()
 
@@ -72,25 +79,27 @@ class ScannIndex(tf.Module):
             return tf.ensure_shape(tf.where(tf.math.is_nan(scores), -1, positions), [None, None])
 
         def is_short(found: tf.Tensor) -> tf.Tensor:
-            return tf.reduce_sum(tf.cast(found >= 0, tf.int32), 1) < wanted
+            eligible = _count(admits(found))
+            # Each one turned away pushes the results to a depth that the effort was not tuned for.
+            return eligible < wanted + tf.minimum(_count(found >= 0) - eligible, 2 * wanted)
 
-        def widen(scale: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            rows = tf.where(is_short(found))
+        def widen(scale: tf.Tensor, short: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            rows = tf.where(short)
             wider = attempt(tf.gather_nd(queries, rows), scale)
             width = tf.maximum(tf.shape(found)[1], tf.shape(wider)[1])
             found = tf.tensor_scatter_nd_update(_pad(found, width), rows, _pad(wider, width))
-            return scale * _WIDENING, found
+            return scale * _WIDENING, is_short(found), found
 
-        # By this scale every leaf has been scanned for every item, so the loop always ends.
-        last_scale = _WIDENING * max(self.leaves, self.size)
+        # Below this scale comes one that scans every leaf for every item, so the loop always ends.
+        too_wide = math.ceil(_WIDENING * max(self.leaves / effort.leaves, self.size / _MIN_RESULTS))
         first = attempt(queries, 1)
         # This context keeps the loop one op; unrolled into the graph, it slows every other op.
         with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
-            _, found = tf.while_loop(
-                lambda scale, found: tf.reduce_any(is_short(found)) & (scale <= last_scale),
+            *_, found = tf.while_loop(
+                lambda scale, short, _: tf.reduce_any(short) & (scale <= too_wide),
                 widen,
-                (tf.constant(_WIDENING, tf.int64), first),
-                shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, None])),
+                (tf.constant(_WIDENING, tf.int64), is_short(first), first),
+                shape_invariants=tuple(map(tf.TensorShape, ([], [None], [None, None]))),
             )
         return found
 
@@ -103,18 +112,10 @@ class ScannIndex(tf.Module):
         return scann_ops.tensors_to_scann(vectors, *structure, shared_name=self._name)
 
 
-class _OnLoad(tf.saved_model.experimental.TrackableResource):
-    """Runs `action` in a SavedModel's init op, which follows the restoring of its variables."""
-
-    def __init__(self, action: Callable[[], object]) -> None:
-        super().__init__()
-        self._action = action
-
-    def _create_resource(self) -> tf.Tensor:
-        return tf.raw_ops.VarHandleOp(dtype=tf.int32, shape=[], shared_name="unused")
-
-    def _initialize(self) -> None:
-        self._action()
+class TunedIndex(NamedTuple):
+    index: ScannIndex
+    for_users: Effort
+    for_items: Effort | None = None  # None: `similar_items` searches exactly
 
 
 def _train(vectors: Array, leaves: int) -> list[tf.Tensor]:
@@ -149,6 +150,10 @@ def _train(vectors: Array, leaves: int) -> list[tf.Tensor]:
 
 def _destroy(searcher: tf.Tensor) -> None:
     tf.raw_ops.DestroyResourceOp(resource=searcher)
+
+
+def _count(marks: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(marks, tf.int32), 1)
 
 
 def _pad(positions: tf.Tensor, width: tf.Tensor) -> tf.Tensor:

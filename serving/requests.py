@@ -7,18 +7,23 @@ import numpy as np
 import tensorflow as tf
 
 from implicitce.interactions.arrays import Ids
+from implicitce.models.filters import Filters
 from implicitce.models.history import History
+from implicitce.models.shortlist import add_repeats
+from implicitce.serving.limits import MAX_FILTER, MAX_HISTORY, MAX_K
 
-MAX_HISTORY = 10_000  # entries read from a row
-MAX_K = 10_000
 MAX_WEIGHT = 1e12  # a whole row of these can be added up and squared in float32
 DEFAULT_K = 10
 
-_FEATURES = {
-    "item_ids": tf.io.RaggedFeature(tf.string),
-    "weights": tf.io.RaggedFeature(tf.float32),
-    "k": tf.io.RaggedFeature(tf.int64),
+_TYPES = {
+    "item_ids": tf.string,
+    "weights": tf.float32,
+    "k": tf.int64,
+    "exclude": tf.string,
+    "allow": tf.string,
+    "target_item": tf.string,
 }
+_FEATURES = {name: tf.io.RaggedFeature(dtype) for name, dtype in _TYPES.items()}
 
 
 class Request(NamedTuple):
@@ -30,17 +35,17 @@ class Request(NamedTuple):
     k: tf.Tensor
 
 
-class HistoryReader(tf.Module):
-    """Turns raw ids and weights into the `History` that a scorer takes."""
+class IdReader(tf.Module):
+    """Turns raw ids into the positions that a scorer takes."""
 
-    def __init__(self, input_ids: Ids) -> None:
+    def __init__(self, ids: Ids) -> None:
         super().__init__()
-        self._size = len(input_ids)
         # Unlike a static table, this one is stored with the variables, and needs no text file.
-        self._positions = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
-        self._positions.insert(tf.constant(input_ids, tf.string), np.arange(self._size))
+        self._positions = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, -1)
+        self._positions.insert(tf.constant(ids, tf.string), np.arange(len(ids), dtype=np.int32))
 
-    def __call__(self, request: Request) -> History:
+    def history(self, request: Request) -> History:
+        """An entry keeps its place in the row; a repeated id has all its weight in its first."""
         positions = self._positions.lookup(request.item_ids[:, :MAX_HISTORY])
         positions = tf.pad(positions, [[0, 0], [0, 1]], constant_values=-1)  # never zero-width
         shape = tf.shape(positions)
@@ -50,17 +55,42 @@ class HistoryReader(tf.Module):
         inside = tf.range(width) < tf.expand_dims(per_row(request.length, rows), 1)
         counted = inside & (positions >= 0) & (weights > 0)  # NaN is not above 0
         weights = tf.where(counted, tf.minimum(weights, MAX_WEIGHT), 0.0)
-        positions = tf.maximum(positions, 0)
-        return History(tf.cast(positions, tf.int32), self._add_repeats(positions, weights, rows))
+        return History(tf.maximum(positions, 0), add_repeats(positions, weights))
 
-    def _add_repeats(self, positions: tf.Tensor, weights: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-        """Move all of an item's weight to the first place that it has in its row."""
-        offsets = tf.expand_dims(tf.range(tf.cast(rows, tf.int64)) * self._size, 1)
-        _, pair = tf.unique(tf.reshape(positions + offsets, [-1]))
-        cells = tf.size(pair)
-        first = tf.gather(tf.math.unsorted_segment_min(tf.range(cells), pair, cells), pair)
-        totals = tf.math.unsorted_segment_sum(tf.reshape(weights, [-1]), first, cells)
-        return tf.reshape(totals, tf.shape(weights))
+    def lists(self, ids: tf.RaggedTensor, most: int) -> tf.Tensor:
+        """The first `most` of each row, then -1; unknown ids are -1 too."""
+        positions = tf.ensure_shape(self._positions.lookup(ids.values), [None])
+        return ids.with_values(positions).to_tensor(-1, shape=_dense_shape(ids, most))
+
+
+class Examples:
+    """A `tf.Example` per row. One that cannot be read counts as empty."""
+
+    def __init__(self, examples: tf.Tensor) -> None:
+        self._features = tf.io.parse_example(tf.where(_parsable(examples), examples, ""), _FEATURES)
+
+    def request(self, default_k: int = DEFAULT_K) -> Request:
+        item_ids = self._features["item_ids"]
+        shape = _dense_shape(item_ids, MAX_HISTORY)
+        k = tf.squeeze(self._features["k"].to_tensor(default_k, shape=[None, 1]), 1)
+        return Request(
+            item_ids.to_tensor("", shape=shape),
+            self._features["weights"].to_tensor(1.0, shape=shape),
+            tf.cast(tf.minimum(item_ids.row_lengths(), MAX_HISTORY), tf.int32),
+            tf.cast(tf.clip_by_value(k, 0, MAX_K), tf.int32),
+        )
+
+    def filters(self, catalogue: IdReader) -> Filters:
+        allow = catalogue.lists(self._features["allow"], MAX_FILTER)
+        return Filters(
+            exclude=catalogue.lists(self._features["exclude"], MAX_FILTER),
+            allow=tf.where(add_repeats(allow, tf.ones_like(allow)) > 0, allow, -1),
+            restricted=tf.expand_dims(self._features["allow"].row_lengths() > 0, 1),
+        )
+
+    def targets(self, catalogue: IdReader) -> tf.Tensor:
+        """Each row's first `target_item`, or -1."""
+        return catalogue.lists(self._features["target_item"], 1)[:, 0]
 
 
 def per_row(values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
@@ -69,28 +99,25 @@ def per_row(values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
 
 
 def serialize_example(
-    item_ids: Iterable[bytes], weights: Iterable[float], k: int = DEFAULT_K
+    item_ids: Iterable[bytes],
+    weights: Iterable[float],
+    k: int | None = None,
+    **id_lists: Iterable[bytes],
 ) -> bytes:
-    """One row of what `parse_examples` reads."""
+    """One row of what `Examples` reads."""
     example = tf.train.Example()
-    example.features.feature["item_ids"].bytes_list.value.extend(item_ids)
-    example.features.feature["weights"].float_list.value.extend(weights)
-    example.features.feature["k"].int64_list.value.append(k)
+    feature = example.features.feature
+    for name, ids in {"item_ids": item_ids, **id_lists}.items():
+        feature[name].bytes_list.value.extend(ids)
+    feature["weights"].float_list.value.extend(weights)
+    if k is not None:
+        feature["k"].int64_list.value.append(k)
     return bytes(example.SerializeToString())
 
 
-def parse_examples(examples: tf.Tensor) -> Request:
-    """Read a `tf.Example` per row. One that cannot be read counts as empty."""
-    features = tf.io.parse_example(tf.where(_parsable(examples), examples, ""), _FEATURES)
-    length = tf.minimum(tf.cast(features["item_ids"].row_lengths(), tf.int32), MAX_HISTORY)
-    shape = tf.stack([tf.size(length), tf.maximum(tf.reduce_max(length), 0)])
-    k = tf.squeeze(features["k"].to_tensor(DEFAULT_K, shape=[None, 1]), 1)
-    return Request(
-        features["item_ids"].to_tensor("", shape=shape),
-        features["weights"].to_tensor(1.0, shape=shape),
-        length,
-        tf.cast(tf.clip_by_value(k, 0, MAX_K), tf.int32),
-    )
+def _dense_shape(rows: tf.RaggedTensor, most: int) -> tf.Tensor:
+    lengths = tf.cast(rows.row_lengths(), tf.int32)
+    return tf.stack([tf.size(lengths), tf.clip_by_value(tf.reduce_max(lengths), 1, most)])
 
 
 def _parsable(examples: tf.Tensor) -> tf.Tensor:

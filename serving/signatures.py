@@ -1,14 +1,23 @@
 """The signatures of an exported model: they read a request and hand it to the scorer."""
 
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import tensorflow as tf
 
+from implicitce.models.filters import BARRED, NO_FILTERS, Filters
+from implicitce.models.history import History
 from implicitce.models.loading import AnyModel, topic_classifier
-from implicitce.serving.index import Effort, ScannIndex
-from implicitce.serving.requests import MAX_K, HistoryReader, Request, parse_examples, per_row
+from implicitce.models.ranking import Ranker, Search
+from implicitce.serving.blocked import BlockedItems
+from implicitce.serving.index import TunedIndex
+from implicitce.serving.limits import MAX_HISTORY, MAX_K
+from implicitce.serving.requests import Examples, IdReader, Request, per_row
+
+Outputs: TypeAlias = dict[str, tf.Tensor]
 
 _EXAMPLES = [tf.TensorSpec([None], tf.string, "examples")]
 _COLUMNS = [
@@ -19,38 +28,101 @@ _COLUMNS = [
 ]
 
 
-class Signatures:
-    """A model as a graph. It searches exactly, or else through an index with some effort."""
+def save_signatures(model: AnyModel, folder: Path, scann: TunedIndex | None = None) -> None:
+    """Write the model's graph. Without an index, it searches exactly."""
+    with tempfile.TemporaryDirectory() as scratch:
+        signatures = _Signatures(model, scann, BlockedItems(model, Path(scratch)))
+        root = tf.Module()
+        root.state = [*signatures.state, scann.index if scann else None]
+        functions = {
+            method.__name__: tf.function(method, input_signature=inputs, autograph=False)
+            for method, inputs in signatures.methods
+        }
+        options = tf.saved_model.SaveOptions(
+            namespace_whitelist=["Scann"] if scann else [],  # any other custom op is an error
+            experimental_custom_gradients=False,
+        )
+        tf.saved_model.save(root, str(folder), functions, options)
 
-    def __init__(self, model: AnyModel, scann: tuple[ScannIndex, Effort] | None = None) -> None:
-        self._scorer, self._space, self._scann = model.scorer, model.embedding_space, scann
-        self._reader = HistoryReader(self._scorer.input_ids)
+
+class _Signatures:
+    def __init__(self, model: AnyModel, scann: TunedIndex | None, blocked: BlockedItems) -> None:
+        self._scorer, self._space = model.scorer, model.embedding_space
+        self._blocked = blocked
+        self._search, self._item_search = (
+            partial(scann.index.search, effort=effort) if scann and effort else None
+            for effort in (scann[1:] if scann else (None, None))
+        )
         self._classifier = topic_classifier(model)
-        self._size = len(self._scorer.item_ids)
+        inputs, items = self._scorer.input_ids, self._scorer.item_ids
+        self._catalogue = IdReader(items)
+        self._inputs = self._catalogue if inputs is items else IdReader(inputs)
+        self._size = len(items)
         # The extra id is what a place past `count` holds.
-        self._item_ids = tf.Variable(tf.constant([*self._scorer.item_ids, ""]), trainable=False)
+        self._item_ids = tf.Variable(tf.constant([*items, ""]), trainable=False)
+
+    @property
+    def state(self) -> list[object]:
+        """All that the graph reads, but for the index."""
+        weights = [*self._scorer.weights, *(self._classifier.weights if self._classifier else ())]
+        tables = [self._inputs, self._catalogue, self._item_ids, self._blocked]
+        return [*tables, *(variable.value for variable in weights)]
+
+    @property
+    def methods(self) -> list[tuple[Callable[..., Outputs], list[tf.TensorSpec]]]:
+        parsing = [self.serving_default, self.embed, self.explain, self.similar_items]
+        parsing += [self.topics] if self._classifier else []
+        return [(self.recommend, _COLUMNS), *((method, _EXAMPLES) for method in parsing)]
 
     def recommend(
         self, item_ids: tf.Tensor, weights: tf.Tensor, length: tf.Tensor, k: tf.Tensor
-    ) -> dict[str, tf.Tensor]:
-        outputs = self._rank(Request(item_ids, weights, length, k))
-        del outputs["embedding"]
-        return outputs
+    ) -> Outputs:
+        history = self._inputs.history(Request(item_ids, weights, length, k))
+        return self._rank(self._scorer, self._search, history, k, NO_FILTERS)[0]
 
-    def serving_default(self, examples: tf.Tensor) -> dict[str, tf.Tensor]:
-        return self._rank(parse_examples(examples))
+    def serving_default(self, examples: tf.Tensor) -> Outputs:
+        parsed = Examples(examples)
+        request, filters = parsed.request(), parsed.filters(self._catalogue)
+        history = self._inputs.history(request)
+        outputs, embedding = self._rank(self._scorer, self._search, history, request.k, filters)
+        return outputs | {"embedding": embedding}
 
-    def embed(self, examples: tf.Tensor) -> dict[str, tf.Tensor]:
-        history = self._reader(parse_examples(examples))
+    def similar_items(self, examples: tf.Tensor) -> Outputs:
+        parsed, neighbours = Examples(examples), self._scorer.neighbours()
+        request = parsed.request()
+        given = self._catalogue.history(request)
+        filters = neighbours.without_given(given, parsed.filters(self._catalogue))
+        k = tf.where(neighbours.known_items(given) > 0, request.k, 0)  # popular is not similar
+        return self._rank(neighbours, self._item_search, given, k, filters)[0]
+
+    def explain(self, examples: tf.Tensor) -> Outputs:
+        parsed = Examples(examples)
+        request, targets = parsed.request(default_k=MAX_HISTORY), parsed.targets(self._catalogue)
+        history = self._inputs.history(request)
+        known = self._scorer.known_items(history)
+        count = tf.where(targets >= 0, tf.minimum(known, request.k), 0)
+        parts = self._scorer.contributions(history, tf.maximum(targets, 0))
+        parts, places = tf.math.top_k(tf.where(history.counts > 0, parts, BARRED), _widest(count))
+        kept = tf.sequence_mask(count, _widest(count))
+        item_ids = tf.gather(request.item_ids, tf.where(kept, places, 0), batch_dims=1)
+        return {
+            "item_ids": tf.where(kept, item_ids, ""),
+            "contributions": tf.where(kept, parts, 0.0),
+            "count": count,
+            "known_items": known,
+        }
+
+    def embed(self, examples: tf.Tensor) -> Outputs:
+        history = self._inputs.history(Examples(examples).request())
         return {
             "embedding": self._scorer.embed(history),
             "known_items": self._scorer.known_items(history),
             "embedding_space": tf.fill(tf.shape(examples), self._space),
         }
 
-    def topics(self, examples: tf.Tensor) -> dict[str, tf.Tensor]:
+    def topics(self, examples: tf.Tensor) -> Outputs:
         assert self._classifier is not None
-        history = self._reader(parse_examples(examples))
+        history = self._inputs.history(Examples(examples).request())
         names = tf.constant([list(self._classifier.topics)], tf.string)
         return {
             "topics": tf.tile(names, [tf.size(examples), 1]),
@@ -58,46 +130,22 @@ class Signatures:
             "known_items": self._scorer.known_items(history),
         }
 
-    def save(self, folder: Path) -> None:
-        root = tf.Module()
-        root.reader, root.item_ids = self._reader, self._item_ids
-        root.scorer = [variable.value for variable in self._scorer.weights]
-        if self._scann:
-            root.index = self._scann[0]
-        methods: list[tuple[Callable[..., dict[str, tf.Tensor]], list[tf.TensorSpec]]] = [
-            (self.recommend, _COLUMNS),
-            (self.serving_default, _EXAMPLES),
-            (self.embed, _EXAMPLES),
-        ]
-        if self._classifier is not None:
-            root.classifier = [variable.value for variable in self._classifier.weights]
-            methods.append((self.topics, _EXAMPLES))
-        signatures = {
-            method.__name__: tf.function(method, input_signature=inputs, autograph=False)
-            for method, inputs in methods
-        }
-        options = tf.saved_model.SaveOptions(
-            namespace_whitelist=["Scann"] if self._scann else [],  # any other custom op is an error
-            experimental_custom_gradients=False,
-        )
-        tf.saved_model.save(root, str(folder), signatures, options)
-
-    def _rank(self, request: Request) -> dict[str, tf.Tensor]:
-        history = self._reader(request)
-        wanted = per_row(request.k, tf.shape(request.item_ids)[0])
-        wanted = tf.minimum(wanted, min(self._size, MAX_K))
-        width = tf.maximum(tf.reduce_max(wanted), 1)
-        if self._scann:
-            index, effort = self._scann
-            search = partial(index.search, effort=effort)
-            ranking = self._scorer.rank(history, width, search, wanted)
-        else:
-            ranking = self._scorer.rank(history, width)
+    def _rank(
+        self, ranker: Ranker, search: Search | None, history: History, k: tf.Tensor, lists: Filters
+    ) -> tuple[Outputs, tf.Tensor]:
+        """The outputs that every ranking has, and the embedding."""
+        wanted = tf.minimum(per_row(k, tf.shape(history.items)[0]), min(self._size, MAX_K))
+        width, filters = _widest(wanted), lists._replace(blocked=self._blocked.mask)
+        ranking = ranker.rank(history, width, search, wanted, filters)
         kept = (tf.range(width) < tf.expand_dims(wanted, 1)) & (ranking.items >= 0)
-        return {
+        outputs = {
             "item_ids": tf.gather(self._item_ids, tf.where(kept, ranking.items, self._size)),
             "scores": tf.where(kept, ranking.scores, 0.0),
             "count": tf.reduce_sum(tf.cast(kept, tf.int32), 1),
             "known_items": ranking.known_items,
-            "embedding": ranking.embedding,
         }
+        return outputs, ranking.embedding
+
+
+def _widest(counts: tf.Tensor) -> tf.Tensor:
+    return tf.maximum(tf.reduce_max(counts), 1)

@@ -1,16 +1,18 @@
 """Find the cheapest ScaNN search that keeps its recall for users the model has not met."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-import tensorflow as tf
+import pandas as pd
 
-from implicitce.interactions.arrays import Array
 from implicitce.interactions.matrix import Interactions
+from implicitce.models.filters import NO_FILTERS, Filters
 from implicitce.models.history import History
 from implicitce.models.loading import AnyModel
+from implicitce.models.ranking import Ranker
 from implicitce.serving.index import Effort, ScannIndex
 from implicitce.serving.recall import RECALL_AT, recall
 
@@ -22,30 +24,40 @@ _SEARCH_BLOCK = 256
 
 
 class Probe:
-    """Some users and their exact results, to hold searches against."""
+    """Some questions and their exact results, to hold searches against."""
 
-    def __init__(self, model: AnyModel, histories: Interactions) -> None:
-        self._scorer = model.scorer
-        self._k = min(RECALL_AT, len(model.catalogue))
-        self._blocks: list[tuple[History, Array]] = []
-        for block in histories.blocks(min(model.block_size, _SEARCH_BLOCK)):
-            history = model.history(block)
-            exact = self._scorer.rank(history, self._k)
-            searched = np.asarray(exact.known_items) > 0  # the others get the popular items
-            if searched.any():
-                kept = History(history.items[searched], history.counts[searched])
-                self._blocks.append((kept, np.asarray(exact.scores)[searched]))
-        self.users = sum(len(best) for _, best in self._blocks)
+    def __init__(self, ranker: Ranker, questions: Iterable[tuple[History, Filters]]) -> None:
+        self._ranker, self._k = ranker, min(RECALL_AT, len(ranker.item_ids))
+        self._blocks = [
+            (history, filters, np.asarray(ranker.rank(history, self._k, filters=filters).scores))
+            for history, filters in questions
+        ]
+        self.users = sum(len(best) for *_, best in self._blocks)
+
+    @classmethod
+    def of_users(cls, model: AnyModel, histories: Interactions) -> "Probe":
+        """Those with a known item; the others get the popular items, with no search."""
+        knows = histories.weights @ pd.Index(histories.items).isin(model.scorer.input_ids) > 0
+        blocks = histories.take(knows).blocks(min(model.block_size, _SEARCH_BLOCK))
+        return cls(model.scorer, ((model.history(block), NO_FILTERS) for block in blocks))
+
+    @classmethod
+    def of_items(cls, model: AnyModel, count: int) -> "Probe":
+        """For `similar_items`, whose queries lie elsewhere than users' do, and have no links."""
+        neighbours, size = model.scorer.neighbours(), len(model.catalogue)
+        items = np.random.default_rng(0).permutation(size)[:count, None].astype(np.int32)
+        blocks = np.array_split(items, -(-len(items) // min(model.block_size, _SEARCH_BLOCK)))
+        given = [History(block, np.ones(block.shape, np.float32)) for block in blocks]
+        return cls(
+            neighbours, ((each, neighbours.without_given(each, NO_FILTERS)) for each in given)
+        )
 
     def recall(self, index: ScannIndex, effort: Effort) -> float:
         """Mean recall of the final ranking; 1 if nobody needs a search."""
-
-        def search(queries: tf.Tensor, k: tf.Tensor) -> tf.Tensor:
-            return index.search(queries, k, effort)
-
+        rank = partial(self._ranker.rank, k=self._k, search=partial(index.search, effort=effort))
         total = sum(
-            recall(np.asarray(self._scorer.rank(history, self._k, search).scores), best).sum()
-            for history, best in self._blocks
+            recall(np.asarray(rank(history, filters=filters).scores), best).sum()
+            for history, filters, best in self._blocks
         )
         return float(total / self.users) if self.users else 1.0
 

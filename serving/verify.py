@@ -11,8 +11,8 @@ from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.models import store
+from implicitce.models.filters import BARRED
 from implicitce.models.loading import AnyModel, load_model, topic_classifier
-from implicitce.models.ranking import BARRED
 from implicitce.serving.errors import RequestError
 from implicitce.serving.recall import RECALL_AT, recall, sample_users
 from implicitce.serving.requests import serialize_example
@@ -76,6 +76,8 @@ def _recall_of(folder: Path, model: AnyModel, users: Interactions) -> float:
 def _check(servable: Servable, model: AnyModel, users: Interactions) -> Array:
     history = model.history(users)
     scores = np.asarray(model.scorer.scores(history))
+    if model.blocked is not None:
+        scores = np.where(model.blocked, BARRED, scores)
     k = min(RECALL_AT, scores.shape[1])
     columns = _columns(users, k)
     examples = {"examples": _examples(columns)}

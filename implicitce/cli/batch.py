@@ -32,12 +32,21 @@ _TABLE_WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.Par
 _ITEM_BLOCK = 8192
 
 
-def write_recommendations(model: Path, auxiliary: Path, out: Path, k: int) -> None:
+def write_recommendations(
+    model: Path,
+    auxiliary: Path,
+    out: Path,
+    k: int,
+    exclude: Path | None = None,
+    allow: Path | None = None,
+) -> None:
     weights = find_weights(model)
-    _check_outputs(out, _TABLE_WRITERS, [out], auxiliary, weights)
+    for source in (auxiliary, exclude, allow):
+        _check_outputs(out, _TABLE_WRITERS, [out], source, weights)
     histories = read_interactions(auxiliary)
     with _working_with(weights) as loaded:
-        blocks = _reported(loaded.recommend_blocks(histories, k), out, len(histories))
+        ranked = loaded.recommend_blocks(histories, k, exclude=exclude, allow=allow)
+        blocks = _reported(ranked, out, len(histories))
         first, rows = next(blocks), 0
         open_writer = _TABLE_WRITERS[out.suffix.lower()]
         with replacing(out) as partial, open_writer(str(partial), first.schema) as writer:

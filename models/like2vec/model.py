@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
@@ -18,17 +17,17 @@ from implicitce.interactions.events import Events, read_events, read_pairs
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source
 from implicitce.interactions.settings import DataSettings
-from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.interactions.vocabulary import Items, Vocabulary
 from implicitce.models import store
+from implicitce.models.explanation import explain
 from implicitce.models.history import History
 from implicitce.models.like2vec.embedding import user_embeddings
 from implicitce.models.like2vec.ratings import Neighbours, cosines
 from implicitce.models.like2vec.scorer import Like2VecScorer
 from implicitce.models.like2vec.settings import Like2VecSettings
-from implicitce.models.like2vec.space import Items, ItemSpace
+from implicitce.models.like2vec.space import ItemSpace
 from implicitce.models.like2vec.training import SCORERS, Corpus
 from implicitce.models.progress import report, terminal_bar
-from implicitce.models.ranking import BARRED
 from implicitce.models.recommender import Recommender
 from implicitce.models.vectors import vector_table
 
@@ -84,10 +83,10 @@ class Like2Vec(Recommender):
             scores += self._push * np.maximum(scores.max(axis=1, keepdims=True), 1e-30)
         return scores
 
-    def recommend_blocks(self, auxiliary: Source, k: int = 10) -> Iterator[pa.Table]:
-        """`recommend`, a few users at a time. One who has nearly every item gets fewer than `k`."""
-        for block in super().recommend_blocks(read_events(auxiliary).totals(), k):
-            yield block.filter(pc.greater(block["score"], BARRED / 2))
+    def explain(self, histories: Source, pairs: Source) -> pd.DataFrame:
+        """As `ImplicitCE.explain`."""
+        catalogue = self.catalogue
+        return explain(self.scorer, catalogue, self.history, self._read_histories(histories), pairs)
 
     def steer(
         self,
@@ -150,7 +149,7 @@ class Like2Vec(Recommender):
 
     def embed_blocks(self, histories: Source) -> Iterator[pa.Table]:
         """`embed`, a few users at a time."""
-        for block in read_events(histories).totals().blocks(_EMBED_BLOCK):
+        for block in self._read_histories(histories).blocks(_EMBED_BLOCK):
             history = self.history(block)
             yield vector_table("user_id", block.users, np.asarray(self.scorer.embed(history)))
 
@@ -177,7 +176,8 @@ class Like2Vec(Recommender):
         manifest = Like2VecManifest(
             settings=self.settings, embedding_space=self.embedding_space, users=self._users
         )
-        store.write(store.StoredModel(manifest, catalogue.ids, catalogue, self._arrays), folder)
+        stored = store.StoredModel(manifest, catalogue.ids, catalogue, self._arrays, self.blocked)
+        store.write(stored, folder)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Like2Vec":
@@ -185,17 +185,22 @@ class Like2Vec(Recommender):
         stored = store.read(path, Like2VecManifest)
         model = cls(**stored.manifest.settings.model_dump())
         model._use(stored.catalogue, stored.arrays, stored.manifest.users)
+        model.blocked = stored.blocked
         return model
 
     @property
     def _space(self) -> ItemSpace:
-        return ItemSpace(self.catalogue, np.asarray(self.scorer.arrays["directions"]))
+        return ItemSpace(self.catalogue, np.asarray(self.scorer.arrays["directions"]), self.blocked)
+
+    def _read_histories(self, source: Source) -> Interactions:
+        return read_events(source).totals()
 
     def _fit(self, dataset: Dataset) -> None:
         raise TypeError("Like2Vec learns from one domain: call fit(interactions)")
 
     def _use(self, catalogue: Vocabulary, arrays: Mapping[str, Array], users: int) -> None:
         self._catalogue, self._arrays, self._users = catalogue, arrays, users
+        self.blocked = None
         vectors, scorer = arrays["vectors"], SCORERS[self.settings.scoring]
         self.scorer = scorer(self.settings, catalogue, vectors, users, arrays)
         self.embedding_space = hashlib.blake2b(vectors.data, digest_size=8).hexdigest()

@@ -13,7 +13,7 @@ from implicitce.interactions.arrays import Array, Sparse
 from implicitce.models.history import History
 from implicitce.models.like2vec.scorer import Like2VecScorer
 from implicitce.models.linalg import product
-from implicitce.models.tensors import Tensor, gather, unit
+from implicitce.models.tensors import Tensor, gather, length, unit
 
 _BLOCK_CELLS = 2**25
 
@@ -32,6 +32,11 @@ class RegressionScorer(Like2VecScorer):
 
     def _match_rows(self, history: History, embedding: Tensor, rows: Tensor) -> Tensor:
         return ops.einsum("ud,und->un", self._queries(embedding), gather(self.item_vectors, rows))
+
+    def _terms(self, weights: Tensor, directions: Tensor, targets: Tensor) -> Tensor:
+        unwhitened = ops.einsum("bw,dw->bd", targets, self.arrays["whitening"])
+        mean_length = length(ops.einsum("bl,bld->bd", weights, directions))
+        return weights * ops.einsum("bld,bd->bl", directions, unwhitened) / mean_length
 
     def _matrix_scores(self, weights: Sparse) -> Array:
         embedding = unit(product(weights, np.asarray(self.arrays["directions"])))

@@ -7,19 +7,24 @@ from keras import ops
 
 from implicitce.interactions.arrays import Array, Sparse
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models.filters import BARRED
 from implicitce.models.history import History
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.like2vec.weights import weigh, weigh_matrix
 from implicitce.models.linalg import product, row_sums, scale_rows, unit_rows
-from implicitce.models.ranking import BARRED, Ranker, Search
-from implicitce.models.tensors import Tensor, gather, gather_rows, unit
+from implicitce.models.neighbours import Neighbours
+from implicitce.models.ranking import Retrieval
+from implicitce.models.settings import ModelSettings
+from implicitce.models.similarity import Similarity
+from implicitce.models.tensors import Tensor, gather, is_in, spread, unit
+from implicitce.models.user_scorer import UserScorer
 
 _CELLS = 2**23  # numbers that one step over the histories holds: 32 MB
 _PIECE = 32  # entries of a history that share one copy of their user's candidates
 _TIE = 1e-12  # times popularity: orders the items of which a history says nothing
 
 
-class Like2VecScorer(Ranker):
+class Like2VecScorer(UserScorer):
     """score(j) = popularity(j)^b * mean over the history's items i of max(cos(i, j), 0)^p.
 
     The mean and the popularity count each row by `weigh`. In a directed model, the cosine is
@@ -92,19 +97,35 @@ class Like2VecScorer(Ranker):
 
     def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
         scores = self._match_all(history, embedding) + _TIE * self.arrays["popularity"]
-        is_own = self._spread(history.items, ops.cast(history.counts > 0, "float32")) > 0
-        return ops.where(is_own, BARRED, scores)
+        own = spread(history.items, ops.cast(history.counts > 0, "float32"), len(self.item_ids))
+        return ops.where(own > 0, BARRED, scores)
 
     def _score_found(
-        self, history: History, embedding: Tensor, known: Tensor, wanted: Tensor, search: Search
+        self, history: History, embedding: Tensor, known: Tensor, retrieval: Retrieval
     ) -> tuple[Tensor, Tensor]:
         # Own items would crowd out the others: room is made for them, and for as many again.
-        room = ops.minimum(wanted + 2 * known, len(self.item_ids))
-        items = search(self._queries(embedding), room)
+        items = retrieval.candidates(self._queries(embedding), spare=2 * known)
         rows = ops.maximum(items, 0)
         ties = _TIE * gather(self.arrays["popularity"], rows)
         scores = self._match_rows(history, embedding, rows) + ties
-        return ops.where(_is_in(items, history), -1, items), scores
+        is_own = is_in(items, ops.where(history.counts > 0, history.items, -1))
+        return ops.where(is_own, -1, items), scores
+
+    def neighbours(self) -> Neighbours:
+        directions = self.arrays["directions"]
+        return Neighbours(
+            self, directions, Similarity(ModelSettings(dimensions=directions.shape[1]))
+        )
+
+    def _split_score(self, history: History, known: Tensor, targets: Tensor) -> Tensor:
+        weights = self._weigh(history.counts)
+        weights /= ops.maximum(ops.sum(weights, axis=1, keepdims=True), 1e-30)
+        directions = gather(self.arrays["directions"], history.items)
+        return self._terms(weights, directions, gather(self.item_vectors, targets))
+
+    def _terms(self, weights: Tensor, directions: Tensor, targets: Tensor) -> Tensor:
+        """The score is a sum over the history already."""
+        return weights * self._power(ops.relu(ops.einsum("bld,bd->bl", directions, targets)))
 
     def _queries(self, embedding: Tensor) -> Tensor:
         return embedding
@@ -182,12 +203,3 @@ def _cut(history: History, length: int) -> tuple[Tensor, History]:
 
 def _with_empty_row(rows: Tensor) -> Tensor:
     return ops.pad(rows, [[0, 1], [0, 0]])
-
-
-def _is_in(items: Tensor, history: History) -> Tensor:
-    """Which of each user's `items` are in that user's history; by sorting, not by all pairs."""
-    own = ops.where(history.counts > 0, history.items, -2)
-    both = ops.concatenate([own, items], axis=1)
-    both, order = ops.top_k(both, ops.shape(both)[1])  # equal items now stand together, own first
-    repeats = ops.equal(both, ops.pad(both[:, :-1], [[0, 0], [1, 0]], constant_values=-3))
-    return gather_rows(repeats, ops.argsort(order, axis=1))[:, ops.shape(own)[1] :]

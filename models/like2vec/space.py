@@ -2,30 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.interactions.vocabulary import Items, Vocabulary
 from implicitce.models.linalg import unit_rows
-
-Items: TypeAlias = str | int | Sequence[str | int]
 
 
 @dataclass(frozen=True)
 class ItemSpace:
     catalogue: Vocabulary
     directions: Array  # unit rows; zeros for an item without an edge
+    blocked: Array | None = None
 
     def positions(self, items: Items) -> Array:
-        ids = np.array([str(item) for item in np.atleast_1d(np.array(items, object))], object)
-        positions = self.catalogue.positions(ids)
-        for item, position in zip(ids, positions, strict=True):
-            if position < 0:
-                raise InputError(f"unknown item {item!r}: it is absent, or has too few users")
+        positions = self.catalogue.require(items)
+        for item, position in zip(self.catalogue.ids[positions], positions, strict=True):
             if not self.directions[position].any():
                 raise InputError(f"item {item!r} has no edge in the graph, and so no direction")
         return positions
@@ -43,6 +38,8 @@ class ItemSpace:
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
         cosines, allowed = self.cosines(toward, away), self.directions.any(axis=1)
+        if self.blocked is not None:
+            allowed &= ~self.blocked
         for named in (*toward, *away):
             allowed[self.positions(named)] = False
         best = np.flatnonzero(allowed)[np.argsort(-cosines[allowed], kind="stable")[:k]]

@@ -1,14 +1,21 @@
 """What links add to a user's scores. A boost is never negative."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from keras import ops
 
 from implicitce.models.history import History
-from implicitce.models.tensors import Tensor, gather, gather_rows
+from implicitce.models.tensors import Tensor, gather, gather_rows, spread
 
 LINKS_PER_ITEM = 128
 LINKING_ITEMS = 64  # of a longer history, those with the strongest links
+
+
+class _Links(NamedTuple):
+    entries: Tensor  # [B, C]: the places in the history that they start from
+    items: Tensor  # [B, C, X]
+    gains: Tensor
 
 
 def history_evidence(counts: Tensor, known_items: Tensor) -> tuple[Tensor, Tensor]:
@@ -20,29 +27,48 @@ def boosts(
     arrays: Mapping[str, Tensor], history: History, known_items: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Target items [B, W] and what each gains. An item may stand more than once, and adds up."""
-    if history.items.shape[1] is None or history.items.shape[1] > LINKING_ITEMS:
-        # In id order, so that the order of a request cannot decide a tie below.
-        _, order = ops.top_k(history.items, ops.shape(history.items)[1])
-        history = History(*(gather_rows(part, order) for part in history))
-    by_count, by_length = history_evidence(history.counts, ops.expand_dims(known_items, 1))
+
+    def joined(parts: tuple[Tensor, ...]) -> Tensor:
+        flat = [ops.reshape(p, (ops.shape(p)[0], ops.shape(p)[1] * p.shape[2])) for p in parts]
+        return ops.concatenate(flat, axis=1)
+
+    _, items, gains = zip(*_links(arrays, history, known_items), strict=True)
+    return joined(items), joined(gains)
+
+
+def boosts_by_entry(
+    arrays: Mapping[str, Tensor], history: History, known_items: Tensor, targets: Tensor
+) -> Tensor:
+    """[B, L]: what each entry of a history adds to its user's target item."""
+    targets, width = ops.reshape(targets, (-1, 1, 1)), ops.shape(history.items)[1]
+    return sum(
+        spread(entries, ops.sum(ops.where(ops.equal(items, targets), gains, 0.0), axis=2), width)
+        for entries, items, gains in _links(arrays, history, known_items)
+    )
+
+
+def _links(arrays: Mapping[str, Tensor], history: History, known_items: Tensor) -> Iterator[_Links]:
+    # In id order, so that the order of a request cannot decide a tie below.
+    inputs, entries = ops.top_k(history.items, ops.shape(history.items)[1])
+    counts = gather_rows(history.counts, entries)
+    by_count, by_length = history_evidence(counts, ops.expand_dims(known_items, 1))
 
     def factors(name: str) -> Tensor:
         count_power, length_power = ops.unstack(ops.convert_to_tensor(arrays[name]))
         factor = ops.exp(count_power * by_count + length_power * by_length)
-        return ops.where(history.counts > 0, factor, 0.0)
+        return ops.where(counts > 0, factor, 0.0)
 
-    parts = []
     if "link_items" in arrays:
-        parts.append(_linked(arrays, history.items, factors("link_powers")))
+        yield _strongest(arrays, entries, inputs, factors("link_powers"))
     if "repeat_items" in arrays:
-        strengths = gather(arrays["repeat_strengths"], history.items)
-        items = gather(arrays["repeat_items"], history.items)
-        parts.append((items, strengths * factors("repeat_powers")))
-    items, gains = (ops.concatenate(list(side), axis=1) for side in zip(*parts, strict=True))
-    return items, gains
+        gains = gather(arrays["repeat_strengths"], inputs) * factors("repeat_powers")
+        items = gather(arrays["repeat_items"], inputs)
+        yield _Links(entries, ops.expand_dims(items, 2), ops.expand_dims(gains, 2))
 
 
-def _linked(arrays: Mapping[str, Tensor], inputs: Tensor, factors: Tensor) -> tuple[Tensor, Tensor]:
+def _strongest(
+    arrays: Mapping[str, Tensor], entries: Tensor, inputs: Tensor, factors: Tensor
+) -> _Links:
     """The links are a sparse matrix whose rows start with their strongest, and then one 0."""
     starts, strengths = arrays["link_starts"], arrays["link_strengths"]
     first, after = gather(starts, inputs), gather(starts, inputs + 1)
@@ -54,8 +80,8 @@ def _linked(arrays: Mapping[str, Tensor], inputs: Tensor, factors: Tensor) -> tu
     )
     places = first + ops.arange(LINKS_PER_ITEM, dtype="int32")
     places = ops.where(places < after, places, nothing)
-    shape = (ops.shape(inputs)[0], ops.shape(chosen)[1] * LINKS_PER_ITEM)
-    return (
-        ops.reshape(gather(arrays["link_items"], places), shape),
-        ops.reshape(gather(strengths, places) * factors, shape),
+    return _Links(
+        gather_rows(entries, chosen),
+        gather(arrays["link_items"], places),
+        gather(strengths, places) * factors,
     )

@@ -43,8 +43,8 @@ def test_k_past_the_catalogue_gives_every_item_once(model, split):
 def test_a_search_that_finds_the_best_gives_the_exact_ranking(model, split):
     history, scorer = model.history(split.test.auxiliary), model.scorer
 
-    def search(queries, k):
-        best = np.argsort(-np.asarray(queries) @ np.asarray(scorer.item_vectors).T)[:, :k]
+    def search(queries, *_):
+        best = np.argsort(-np.asarray(queries) @ np.asarray(scorer.item_vectors).T)[:, :10]
         return np.hstack([best[:, ::-1], np.full((len(best), 1), -1)]).astype(np.int32)
 
     exact, searched = scorer.rank(history, 10), scorer.rank(history, 10, search)

@@ -3,9 +3,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from implicitce.models.filters import NO_FILTERS
 from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex
 from implicitce.serving.recall import recall
 
+ANY = NO_FILTERS.admits
 RNG = np.random.default_rng(0)
 SPREAD = RNG.normal(size=(2000, 9)).astype(np.float32)
 CATALOGUES = {
@@ -20,10 +22,10 @@ QUERIES = np.vstack([RNG.normal(size=(3, 9)), np.zeros(9)]).astype(np.float32)
 def test_a_row_gets_what_it_wants_whatever_else_is_in_the_batch(name):
     wanted, effort = np.array([1, 150, 2000, 10], np.int32), Effort(leaves=1, candidates=32)
     with closing(ScannIndex(CATALOGUES[name], partitioned=True)) as index:
-        for row, found in enumerate(index.search(QUERIES, wanted, effort).numpy()):
+        for row, found in enumerate(index.search(QUERIES, wanted, ANY, effort).numpy()):
             found = found[found >= 0]
             assert len(set(found)) == len(found) >= wanted[row]
-            alone = index.search(QUERIES[[row]], wanted[[row]], effort).numpy()
+            alone = index.search(QUERIES[[row]], wanted[[row]], ANY, effort).numpy()
             assert list(found) == list(alone[0])
 
 
@@ -31,7 +33,7 @@ def test_a_row_gets_what_it_wants_whatever_else_is_in_the_batch(name):
 def test_an_index_without_partitions_is_exact(size):
     k = min(size, 40)
     with closing(ScannIndex(SPREAD[:size], partitioned=False)) as index:
-        found = index.search(QUERIES[:3], k, FULL_SCAN).numpy()
+        found = index.search(QUERIES[:3], k, ANY, FULL_SCAN).numpy()
     np.testing.assert_array_equal(found[:, :k], np.argsort(-QUERIES[:3] @ SPREAD[:size].T)[:, :k])
 
 

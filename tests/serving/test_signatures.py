@@ -1,6 +1,7 @@
 """The exported graphs, asked through the server: one suite for exact and partitioned search."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import grpc
 import numpy as np
@@ -9,13 +10,24 @@ import pytest
 import tensorflow as tf
 
 from implicitce.serving.client import recommend
-from implicitce.serving.requests import DEFAULT_K, MAX_HISTORY, MAX_WEIGHT
+from implicitce.serving.limits import MAX_HISTORY
+from implicitce.serving.requests import DEFAULT_K, MAX_WEIGHT
+from implicitce.serving.servable import Servable
 
 
 @pytest.fixture(scope="module", params=["stock", "scann"])
 def caller(request, serving, large):
     with serving(getattr(large, request.param).parent) as caller:
         yield caller
+
+
+@pytest.fixture(scope="module", params=["stock", "scann"])
+def graph(request, large):
+    """As TF Serving runs it: with no server's limits in front."""
+    with closing(Servable(getattr(large, request.param))) as servable:
+        yield lambda examples: servable.run(
+            "serving_default", {"examples": np.array(examples, object)}
+        )
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +95,7 @@ def test_the_server_answers_as_the_python_model(caller, ids, large):
     np.testing.assert_allclose(answer["embedding"], embedding, rtol=1e-5, atol=1e-5)
 
 
-def test_odd_rows_equal_their_plain_forms(caller, ids):
+def test_odd_rows_equal_their_plain_forms(graph, ids):
     a, b, c = ids[:3]
     plain = example([a, b], [3, 1])
     mistyped = tf.train.Example.FromString(plain)
@@ -103,12 +115,12 @@ def test_odd_rows_equal_their_plain_forms(caller, ids):
         (plain[:-3], example()),
         (mistyped.SerializeToString(), example()),
     ]
-    together = caller.ask(examples=[odd for odd, _ in pairs])
+    together = graph([odd for odd, _ in pairs])
     assert np.isfinite(together["embedding"]).all()
     assert (together["count"] == DEFAULT_K).all()
     for row, (odd, expected) in enumerate(pairs):
-        assert_same(together, row, caller.ask(examples=[expected]))
-        assert_same(together, row, caller.ask(examples=[odd]))
+        assert_same(together, row, graph([expected]))
+        assert_same(together, row, graph([odd]))
 
 
 def test_a_user_with_no_known_item_gets_the_popular_items(caller, large):
@@ -127,17 +139,17 @@ def test_length_hides_padding_and_is_clamped(caller, ids):
     assert_same(padded, 2, columns(caller, [[]], [[1, 1]], [0], [4]))
 
 
-def test_each_row_has_its_own_k_and_its_own_search(caller, large):
+def test_each_row_has_its_own_k_and_its_own_search(graph, large):
     size = len(large.model.catalogue)
     ks = [1, 10, 10, 10, 10, 33, 700, size, 2**40, 0, -5, -(2**40)]
     users = large.new_users
     examples = [example(users.items[users.weights[n].indices], k=[k]) for n, k in enumerate(ks)]
-    together = caller.ask(examples=examples)
+    together = graph(examples)
     assert together["count"].tolist() == np.clip(ks, 0, size).tolist()
     for row, count in enumerate(together["count"]):
         assert len(set(together["item_ids"][row, :count]) - {b""}) == count
         assert (np.diff(together["scores"][row, :count]) <= 0).all()
-        alone = caller.ask(examples=[examples[row]])
+        alone = graph([examples[row]])
         if count < 100:
             assert_same(together, row, alone)
         else:  # rounding may swap neighbours in a long list

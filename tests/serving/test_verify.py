@@ -7,9 +7,9 @@ import pytest
 from implicitce import ImplicitCE
 from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.models.topics import TopicClassifier
-from implicitce.serving.index import Effort, ScannIndex
+from implicitce.serving.index import Effort, ScannIndex, TunedIndex
 from implicitce.serving.settings import IndexSettings
-from implicitce.serving.signatures import Signatures
+from implicitce.serving.signatures import save_signatures
 from implicitce.serving.verify import verify
 
 SETTINGS = IndexSettings()
@@ -69,10 +69,10 @@ def test_a_search_that_is_too_narrow_fails(large, tmp_path, tmp_path_factory):
     model = large.model.embeddings_only()  # linked items would make up for the search
     stock = tmp_path_factory.mktemp("stock")
     model.save(stock / WEIGHTS_FOLDER)
-    Signatures(model).save(stock)
+    save_signatures(model, stock)
     index = ScannIndex(model.scorer.item_vectors.numpy(), partitioned=True)
     model.save(tmp_path / WEIGHTS_FOLDER)
-    Signatures(model, (index, Effort(leaves=1, candidates=32))).save(tmp_path)
+    save_signatures(model, tmp_path, TunedIndex(index, Effort(leaves=1, candidates=32)))
     outcome = verify(model, large.new_users, stock, tmp_path, SETTINGS)
     assert not outcome.passed
     assert 0.1 < outcome.scann_recall < 0.95

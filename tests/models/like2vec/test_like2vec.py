@@ -4,7 +4,7 @@ import pytest
 
 from implicitce import InputError, Like2Vec
 from implicitce.interactions.reader import read_interactions
-from implicitce.models.ranking import BARRED
+from implicitce.models.filters import BARRED
 
 SMALL = {"dimensions": 16, "min_steps": 40_000}
 GENRES, ERAS = ("jazz", "rock", "folk"), ("old", "mid", "new")

@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models.filters import BARRED
 from implicitce.models.history import History
 from implicitce.models.like2vec import scorer as scoring
 from implicitce.models.like2vec.settings import Like2VecSettings
-from implicitce.models.ranking import BARRED
 
 ITEMS, USERS = 90, 200
 LENGTHS = [1, 5, 33, 70, 87, 0]
@@ -21,7 +21,7 @@ def scorer(**settings):
     return scoring.Like2VecScorer(Like2VecSettings(**settings), catalogue, VECTORS, USERS)
 
 
-def everything(queries, wanted):
+def everything(queries, *_):
     order = np.random.default_rng(1).permutation(ITEMS).astype(np.int32)
     return np.tile(np.append(order, np.int32(-1)), (len(queries), 1))
 

@@ -4,6 +4,7 @@ import pytest
 
 from implicitce import ImplicitCE
 from implicitce.interactions.synthetic import generate
+from implicitce.models.filters import NO_FILTERS
 from implicitce.models.history import History
 from implicitce.models.shortlist import shortlist
 
@@ -59,7 +60,8 @@ def test_the_shortlist_has_each_item_once_with_all_its_gains():
     found, linked = np.array([[5, 2, -1], [1, -1, -1]], "i"), np.array([[2, 7, 7, 9], [0] * 4], "i")
     gains = np.array([[0.5, 1, 2, 0], [0, 0, 0, 0]], "f")
     rows = zip(
-        *(np.asarray(part).tolist() for part in shortlist(found, linked, gains)), strict=True
+        *(np.asarray(part).tolist() for part in shortlist(found, linked, gains, NO_FILTERS)),
+        strict=True,
     )
     kept = [sorted(pair for pair in zip(*row, strict=True) if pair[0] >= 0) for row in rows]
     assert kept == [[(2, 0.5), (5, 0), (7, 3)], [(1, 0)]]
