@@ -19,7 +19,10 @@ _IDS = TypeAdapter(list[str])
 def read_id_file(path: str | os.PathLike[str]) -> frozenset[str]:
     """A CSV or Parquet file with the one column `item_id`, and at least one row."""
     table, name, locate = read_table(path, _check_columns)
-    return frozenset(id_column(table, "item_id", name, locate).to_pylist())
+    ids = frozenset(filter(str.strip, id_column(table, "item_id", name, locate).to_pylist()))
+    if not ids:
+        raise InputError(f"{name}: has a header but only blank rows")
+    return ids
 
 
 def _check_columns(columns: list[str], where: str) -> None:

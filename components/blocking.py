@@ -1,5 +1,6 @@
 """Change a run's blocklist, and serve its model again with that list. No TensorFlow here."""
 
+import re
 from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,9 @@ def change_blocklist(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
 
 
 def _change(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
+    served = _served(destination)
+    weights = store.find_weights(next(iter(served.values())))
+    catalogue = frozenset(store.read_item_ids(weights).to_numpy())
     try:
         before = current_blocklist(destination)
     except InputError:
@@ -55,24 +59,30 @@ def _change(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
             raise
         before = frozenset()
     after = {"add": before | ids, "remove": before - ids, "replace": ids}[edit]
+    _check_spelling(after - before - catalogue, catalogue)
     blocked_ids.write_stored(destination, after)
 
-    served = _served(destination)
     if after and not all(map(can_block, served.values())):
         raise _needs_a_run(destination, "the served model was exported without a blocklist")
     if len(set(map(export_id, served.values()))) > 1:
         raise _needs_a_run(destination, "the newest versions of the two exports are not one model")
-    catalogue = store.read_item_ids(store.find_weights(next(iter(served.values()))))
     version = push(served, destination, after, link=True)
     return Blocking(
         added=after - before,
         removed=before - after,
         listed=after,
-        unknown=frozenset(after).difference(catalogue.to_numpy()),
+        unknown=after - catalogue,
         catalogue_size=len(catalogue),
         version=version,
         is_new=all(int(folder.name) != version for folder in served.values()),
     )
+
+
+def _check_spelling(unknown: Set[str], catalogue: Set[str]) -> None:
+    """Stray spaces, or a spreadsheet's 12.0 for 12, would leave the item being recommended."""
+    for item in sorted(unknown):
+        if (meant := re.sub(r"^(\d+)\.0$", r"\1", item.strip())) in catalogue:
+            raise InputError(f"the model knows {meant!a} but not {item!a}; ids must match exactly")
 
 
 def _served(destination: Path) -> dict[str, Path]:

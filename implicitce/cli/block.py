@@ -1,4 +1,3 @@
-import csv
 import sys
 from collections.abc import Set
 from pathlib import Path
@@ -36,12 +35,15 @@ def block(
         raise InputError("--clear and --list take no ids")
     if (remove or replace) and not (ids or file):
         raise InputError("--remove and --replace need ids or --file; --clear empties the list")
+    import pyarrow as pa
+    import pyarrow.csv
+
     from implicitce.components.blocked_ids import read_id_file
     from implicitce.components.blocking import change_blocklist, listed_ids
 
     if show:
-        rows = ([item] for item in ["item_id", *listed_ids(out)])
-        csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
+        table = pa.table({"item_id": pa.array(listed_ids(out), pa.string())})
+        pyarrow.csv.write_csv(table, sys.stdout.buffer)
         return
     given = frozenset(map(_checked, ids or ())).union(*map(read_id_file, file or ()))
     edit: Edit = "remove" if remove else "replace" if replace or clear else "add"
@@ -70,5 +72,5 @@ def _show(outcome: "Blocking", given: Set[str]) -> None:
 
 
 def _some(ids: Set[str]) -> str:
-    shown = ", ".join(map(repr, sorted(ids)[:_EXAMPLES]))
+    shown = ", ".join(map(ascii, sorted(ids)[:_EXAMPLES]))
     return f"{len(ids):,} ({shown}{', ...' if len(ids) > _EXAMPLES else ''})"

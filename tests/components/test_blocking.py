@@ -138,6 +138,14 @@ def test_an_export_that_cannot_block_leaves_the_list_to_the_next_run(out, make_e
     assert blocked(out) == "a"
 
 
+@pytest.mark.parametrize("item", [" a", "7.0"])
+def test_a_near_miss_is_refused(out, make_export, item):
+    publish(make_export("a7"), out)
+    with pytest.raises(InputError, match="must match exactly"):
+        change_blocklist(out, "add", {item})
+    assert listed_ids(out) == []
+
+
 def test_two_models_never_get_one_number(out, make_export):
     publish(make_export("ab"), out)
     shutil.rmtree(versions(out / "serving_scann")[-1])
