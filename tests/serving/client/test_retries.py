@@ -3,6 +3,7 @@
 import json
 import pickle
 import socket
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ import pytest
 import tensorflow as tf
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
-from implicitce.serving.client import Client, Query, ServingError, StatusCode, Tls, retries
+from implicitce.serving.client import Client, Query, ServingError, StatusCode, Tls, retries, topics
 
 OUTPUTS = {"item_ids": [["a", ""]], "scores": [[0.5, 0.0]], "count": [1], "known_items": [2]}
 HTTP = {
@@ -60,7 +61,7 @@ def grpc_server(script):
 
 
 @contextmanager
-def rest_server(script, pause=0, hang_up=False):
+def rest_server(script, pause=0, hang_up=False, tls=None):
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
@@ -77,9 +78,14 @@ def rest_server(script, pause=0, hang_up=False):
                     time.sleep(pause)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tls.ca)
+            context.load_cert_chain(tls.certificate, tls.key)
+            context.verify_mode = ssl.CERT_REQUIRED
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
@@ -167,6 +173,19 @@ def test_the_environments_proxy_is_not_used(script, closed_port, monkeypatch):
 def test_a_model_that_ignores_a_filter_is_caught(script, lists):
     with Client(script.address) as client, pytest.raises(ServingError, match="rules out"):
         client.recommend([], **lists)
+
+
+def test_https_checks_both_sides(tls):
+    with rest_server(Script(), hang_up=True, tls=tls) as address:
+        with Client(address, tls=tls, retries=0) as client:
+            assert [client.recommend([]).item_ids for _ in range(3)] == [["a"]] * 3
+        assert "CERTIFICATE_VERIFY_FAILED" in failure(address, retries=0).details()
+        assert failure(address, tls=Tls(tls.ca), retries=0).code() == StatusCode.UNAVAILABLE
+
+
+def test_topics_come_likeliest_first(script):
+    script.outputs = OUTPUTS | {"topics": [["a", "é", "c"]], "probabilities": [[0.25, 0.5, 0.25]]}
+    assert topics(script.address, "default", {}) == [("é", 0.5), ("a", 0.25), ("c", 0.25)]
 
 
 def test_another_kind_of_model_is_an_error(script):
