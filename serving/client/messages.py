@@ -73,7 +73,10 @@ _class_of = (
     getattr(_factory, "GetMessageClass", None) or _factory.MessageFactory(_pool).GetPrototype
 )
 
-PredictRequest, PredictResponse, Example = (
-    _class_of(_pool.FindMessageTypeByName(f"{_PACKAGE}.{name}"))
-    for name in ("PredictRequest", "PredictResponse", "Example")
-)
+# All are kept: protobuf 4.22 crashes once the class of a nested message has been collected.
+_classes = {
+    name: _class_of(_pool.FindMessageTypeByName(f"{_PACKAGE}.{name}")) for name in _MESSAGES
+}
+PredictRequest = _classes["PredictRequest"]
+PredictResponse = _classes["PredictResponse"]
+Example = _classes["Example"]
