@@ -91,11 +91,14 @@ def encode(array: Array, dtype: int, proto: TensorProto, as_content: bool = Fals
         shape.dim.add().size = size
     values = array.ravel()
     if as_content and field == "string_val":
-        packed = tf.io.serialize_tensor(tf.constant(values, tf.string)).numpy()
-        proto.tensor_content = TensorProto.FromString(packed).tensor_content
+        proto.tensor_content = b"".join([*(_varint(len(text)) for text in values), *values])
     elif as_content:
         proto.tensor_content = values.tobytes()
     else:
         if field in _STORED_AS:
             values = values.view(_STORED_AS[field])
         getattr(proto, field).extend(values.tolist())
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)

@@ -28,7 +28,8 @@ class ServeCommand(TyperCommand):
     """Reads switches as TF Serving does: `--name`, `--name=true` or `--name=false`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{**kwargs, "rich_markup_mode": None})  # Rich cuts long names
+        super().__init__(*args, **kwargs)
+        self.rich_markup_mode = None  # Rich would cut long names short
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         return super().parse_args(ctx, [f"{arg}=true" if arg in _SWITCHES else arg for arg in args])

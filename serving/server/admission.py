@@ -1,7 +1,6 @@
 """Bounds on what the server holds at once. All of it belongs to the event loop."""
 
 import asyncio
-import time
 from typing import Any
 
 import grpc
@@ -9,7 +8,9 @@ from grpc import StatusCode
 
 from implicitce.serving.errors import RequestError
 
-_PATIENCE_SECONDS = 1.0
+# Counted in ticks, since by the clock a stalled event loop would make every upload look slow.
+_TICK_SECONDS = 0.25
+_PATIENCE_TICKS = 8
 
 
 class Admission:
@@ -61,7 +62,7 @@ class Uploads:
 
     def __init__(self, turns: int) -> None:
         self._turns = asyncio.Semaphore(turns)
-        self._reading: dict[asyncio.Task[Any], float] = {}  # since when, the oldest first
+        self._reading: dict[asyncio.Task[Any], int] = {}  # for how many ticks
         self._ousted: set[asyncio.Task[Any]] = set()
         self._watch: asyncio.TimerHandle | None = None
         self._waiting = 0
@@ -70,13 +71,13 @@ class Uploads:
         task = asyncio.current_task()
         assert task
         if self._turns.locked() and not self._watch:
-            self._oust_slow()
+            self._schedule_tick()
         self._waiting += 1
         try:
             await self._turns.acquire()
         finally:
             self._waiting -= 1
-        self._reading[task] = time.monotonic()
+        self._reading[task] = 0
         try:
             message = await context.read()
         except asyncio.CancelledError:
@@ -92,12 +93,15 @@ class Uploads:
             raise RequestError(StatusCode.RESOURCE_EXHAUSTED, "no request within the size limit")
         return message
 
-    def _oust_slow(self) -> None:
-        is_needed, self._watch = not self._watch or self._waiting, None
-        if is_needed:
-            for task, since in self._reading.items():
-                if time.monotonic() - since > _PATIENCE_SECONDS:
+    def _schedule_tick(self) -> None:
+        self._watch = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        self._watch = None
+        if self._waiting:
+            self._schedule_tick()
+            for task in self._reading:
+                self._reading[task] += 1
+                if self._reading[task] == _PATIENCE_TICKS:
                     self._ousted.add(task)
                     task.cancel()
-            loop = asyncio.get_running_loop()
-            self._watch = loop.call_later(_PATIENCE_SECONDS / 4, self._oust_slow)

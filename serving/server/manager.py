@@ -51,7 +51,7 @@ class Manager:
         self._thread.start()
 
     def reload(self, configs: list[ModelConfig]) -> Future[None]:
-        """Replace the whole configuration, or else fail with a `RequestError` and change nothing."""
+        """Replace the whole config, or else fail with a `RequestError` and change nothing."""
         done: Future[None] = Future()
 
         def task() -> None:
@@ -69,7 +69,7 @@ class Manager:
         if self._thread.is_alive():
             self._tasks.put(None)
             self._thread.join()
-        for model in self.seen.values():
+        for model in {*self.models.values(), *self.seen.values()}:
             model.close()
         while self._retired:
             self._retired.pop().close()

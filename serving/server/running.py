@@ -156,9 +156,10 @@ class _Ports:
         deadline = time.monotonic() + self._settings.drain_seconds
         while self._admission.requests and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
-        left = max(deadline - time.monotonic(), _LAST_REPLY_SECONDS)
-        stops = [self._grpc and self._grpc.stop(left), self._rest and self._rest.cleanup()]
-        await asyncio.gather(*filter(None, stops))
+        if self._rest:
+            await self._rest.cleanup()
+        if self._grpc:
+            await self._grpc.stop(max(deadline - time.monotonic(), _LAST_REPLY_SECONDS))
 
 
 @cache

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -26,8 +26,9 @@ PREDICTION_SERVICE = "tensorflow.serving.PredictionService"
 MODEL_SERVICE = "tensorflow.serving.ModelService"
 
 _MAX_ERROR_BYTES = 1024  # an error travels in a header, and clients drop long ones
+_CLOCK_SKEW_SECONDS = 0.05
 
-_Context = grpc.aio.ServicerContext
+_Context: TypeAlias = grpc.aio.ServicerContext
 
 
 class Services:
@@ -89,7 +90,8 @@ class Services:
             code = error.code
             return _refuse(context, error)
         except asyncio.CancelledError:
-            is_late = context.time_remaining() == 0
+            left = context.time_remaining()  # a caller's clock runs out a little before ours
+            is_late = left is not None and left < _CLOCK_SKEW_SECONDS
             code = StatusCode.DEADLINE_EXCEEDED if is_late else StatusCode.CANCELLED
             raise
         finally:

@@ -67,9 +67,9 @@ class Versions:
             return
         self._was_readable = True
         self._folders = {version: folder for version, folder in found.items() if version < 2**63}
-        for version, failure in list(self._failures.items()):
+        for version, failure in self._failures.items():
             if version in found and _files(found[version]) != failure.files:
-                del self._failures[version]  # copied further, or repaired
+                failure.tries, failure.retry_at = 0, 0  # copied further, or repaired
 
     def update(self) -> None:
         """Load what the policy wants, passing over broken versions; only then unload the rest."""

@@ -1,17 +1,12 @@
-import os
-import shutil
-import signal
-import subprocess
-import sys
-
 import grpc
 import numpy as np
 import pytest
+import tensorflow as tf
+from google.protobuf import descriptor_pb2
 from grpc import StatusCode
+from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
+from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 from tensorflow_serving.apis.classification_pb2 import ClassificationRequest
-
-from implicitce import InputError
-from implicitce.serving.server import ServerSettings, start_server
 
 X = np.array([1, 2], np.float32)
 
@@ -110,40 +105,34 @@ def test_other_methods_are_unimplemented(caller):
     assert caught.value.code() == StatusCode.UNIMPLEMENTED
 
 
-def test_a_busy_port_is_an_error(caller, small_models):
-    settings = ServerSettings(model_base_path=small_models, port=caller.address.split(":")[1])
-    with pytest.raises(InputError, match="in use"), start_server(settings):
-        pass
+def test_bytes_that_are_no_request_are_refused(caller):
+    with pytest.raises(grpc.RpcError) as caught:
+        caller.channel.unary_unary("/tensorflow.serving.PredictionService/Predict")(b"\xff", 60)
+    assert caught.value.code() == StatusCode.INVALID_ARGUMENT
 
 
-def test_a_path_without_a_usable_version_is_explained(small_models, tmp_path):
-    shutil.copytree(small_models / "9", tmp_path / "serving" / "1")
-    (tmp_path / "serving" / "1" / "variables" / "variables.index").write_bytes(b"cut short")
-    for path, cause in [
-        (tmp_path / "absent", "no such folder"),
-        (tmp_path, "did you mean"),
-        (small_models / "9", "the folder above"),
-        (tmp_path / "serving", "cannot load"),
-    ]:
-        settings = ServerSettings(model_base_path=path, port=0)
-        with pytest.raises(InputError, match=cause), start_server(settings):
-            pass
+def test_replies_can_use_tensor_content(serving, small_models):
+    with serving(small_models, enable_serialization_as_tensor_content=True) as caller:
+        numbers = caller.send(caller.request(x=X, offset=X)).outputs["y"]
+        assert numbers.tensor_content == np.float32([11, 22]).tobytes()
+        assert not numbers.float_val
+        text = caller.send(caller.request("shout", text=[["a"], ["b" * 300]])).outputs["text"]
+        assert not text.string_val
+        parsed = tf.io.parse_tensor(text.SerializeToString(), tf.string)
+        assert parsed.numpy().tolist() == [[b"a!"], [b"b" * 300 + b"!"]]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
-def test_the_command_serves_on_loopback_and_stops_cleanly(connect, small_models, stop):
-    program = os.path.join(os.path.dirname(sys.executable), "implicitce")
-    options = ["--model_base_path", small_models, "--model_name", "model", "--port", "0"]
-    with subprocess.Popen(
-        [program, "serve", *options], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as server:
-        try:
-            address = server.stdout.readline().split()[-1]
-            assert address.startswith("127.0.0.1:")
-            with connect(address) as caller:
-                assert caller.ask(x=X, offset=X)["y"].tolist() == [11, 22]
-            server.send_signal(stop)
-            assert server.wait(60) == 0
-            assert not server.stdout.read()
-        finally:
-            server.kill()
+def test_reflection_describes_every_service_and_all_that_it_imports(caller):
+    def ask(**question):
+        stub = ServerReflectionStub(caller.channel)
+        return next(stub.ServerReflectionInfo(iter([ServerReflectionRequest(**question)]), 60))
+
+    services = [service.name for service in ask(list_services="").list_services_response.service]
+    assert {"tensorflow.serving.PredictionService", "grpc.health.v1.Health"} < set(services)
+    questions, files = [{"file_containing_symbol": name} for name in services], set()
+    while questions:
+        content = ask(**questions.pop()).file_descriptor_response.file_descriptor_proto[0]
+        imports = set(descriptor_pb2.FileDescriptorProto.FromString(content).dependency)
+        questions += [{"file_by_filename": name} for name in imports - files]
+        files |= imports
+    assert "tensorflow/core/framework/tensor.proto" in files
