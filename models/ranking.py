@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple
 
 import keras
 from keras import ops
@@ -12,9 +12,14 @@ from implicitce.models.filters import BARRED, NO_FILTERS, Filters
 from implicitce.models.history import History
 from implicitce.models.tensors import Tensor, gather, gather_rows
 
-# (queries, wanted, admits) -> catalogue positions of high inner products with `item_vectors`, -1
-# for none: in each row, at least `wanted[row]` that `admits` accepts, if the catalogue has them
-Search: TypeAlias = Callable[[Tensor, Tensor, Callable[[Tensor], Tensor]], Tensor]
+LINKED_CANDIDATES = 256
+
+
+class Search(NamedTuple):
+    # (queries, wanted, admits) -> positions of high inner products with `item_vectors`, -1 for
+    # none: in each row, at least `wanted[row]` that `admits` accepts, if the catalogue has them
+    find: Callable[[Tensor, Tensor, Callable[[Tensor], Tensor]], Tensor]
+    linked: int = LINKED_CANDIDATES  # directly linked items to score, beyond those wanted
 
 
 class Ranking(NamedTuple):
@@ -31,13 +36,18 @@ class Retrieval(NamedTuple):
     wanted: Tensor  # int32 [B]
     filters: Filters
 
+    @property
+    def linked_allowance(self) -> Tensor:
+        """A row's own `k` and exclusions buy it more candidates; another row's must not."""
+        return self.search.linked + 2 * self.wanted + self.filters.excluded_count()
+
     def candidates(self, queries: Tensor, spare: Tensor = 0) -> Tensor:
         """An `allow` list is short enough to be scored in full, so it replaces the search."""
         filters, wanted = self.filters, self.wanted + spare
         if filters.allow is None:
-            return self.search(queries, wanted, filters.admits)
+            return self.search.find(queries, wanted, filters.admits)
         wanted = ops.where(filters.restricted[:, 0], 0, wanted)
-        found = self.search(queries, wanted, filters._replace(allow=None).admits)
+        found = self.search.find(queries, wanted, filters._replace(allow=None).admits)
         return ops.concatenate([ops.where(filters.restricted, -1, found), filters.allow], axis=1)
 
 

@@ -9,11 +9,10 @@ from keras import ops
 
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.history import History, weigh
-from implicitce.models.links.boosts import boosts, boosts_by_entry
+from implicitce.models.links.boosts import boosts, boosts_by_entry, in_runs
 from implicitce.models.neighbours import Neighbours
 from implicitce.models.ranking import Retrieval
 from implicitce.models.settings import ModelSettings
-from implicitce.models.shortlist import shortlist
 from implicitce.models.similarity import Similarity
 from implicitce.models.tensors import Tensor, gather, spread, unit
 from implicitce.models.user_scorer import UserScorer
@@ -41,7 +40,7 @@ class Scorer(UserScorer):
         item_ids: Ids,
         arrays: Mapping[str, Array],
     ) -> None:
-        super().__init__(input_ids, item_ids, arrays)
+        super().__init__(input_ids, item_ids, in_runs(arrays))
         self.settings, self.network, self.similarity = settings, network, Similarity(settings)
 
     @property
@@ -94,7 +93,10 @@ class Scorer(UserScorer):
     ) -> tuple[Tensor, Tensor]:
         items, gains = retrieval.candidates(self.queries(embedding)), 0.0
         if self.has_links:
-            items, gains = shortlist(items, *boosts(self.arrays, history, known), retrieval.filters)
+            from implicitce.models.shortlist import shortlist  # imports TensorFlow
+
+            linked, blocked = boosts(self.arrays, history, known), retrieval.filters.blocked
+            items, gains = shortlist(items, *linked, retrieval.linked_allowance, blocked)
         return items, self._similarity_to(items, embedding) + gains
 
     def _similarity_to(self, items: Tensor, embedding: Tensor) -> Tensor:

@@ -1,41 +1,46 @@
-"""Join an index's candidates with a user's linked items, each once."""
+"""Join an index's candidates with a user's linked items, each once.
 
-from keras import ops
+Keras has no hashing op, so this is TensorFlow's own. Only a search comes here, and ScaNN needs
+TensorFlow too.
+"""
 
-from implicitce.models.filters import Filters
-from implicitce.models.tensors import Tensor, gather, gather_rows
+import tensorflow as tf
 
-LINKED_CANDIDATES = 256
+from implicitce.models.tensors import Tensor
+
+_ROW = 2**32
 
 
 def shortlist(
-    found: Tensor, linked: Tensor, gains: Tensor, filters: Filters
+    found: Tensor, linked: Tensor, gains: Tensor, allowance: Tensor, blocked: Tensor = None
 ) -> tuple[Tensor, Tensor]:
-    """All of `found` and the most boosted of the rest (-1 for none), with their summed gains."""
-    found_width, linked_width = ops.shape(found)[1], ops.shape(linked)[1]
-    totals = add_repeats(
-        ops.concatenate([found, linked], axis=1), ops.pad(gains, [[0, 0], [found_width, 0]])
+    """All of `found`, the `allowance[row]` most boosted of the rest, -1s, and the summed gains."""
+    users, found_width = tf.unstack(tf.shape(found), 2)
+    both = tf.concat([found, linked], 1)
+    rows, items, pairs = distinct_pairs(both)
+    gains = tf.pad(gains, [[0, 0], [found_width, 0]])
+    totals = tf.math.unsorted_segment_sum(gains, pairs, tf.size(items))
+    if blocked is not None:  # or they would use up the allowance
+        totals = tf.where(tf.gather(blocked, tf.maximum(items, 0)), 0.0, totals)
+    found_pairs = pairs[:, :found_width]
+    others = tf.tensor_scatter_nd_update(
+        totals, tf.expand_dims(found_pairs, 2), tf.zeros_like(found_pairs, tf.float32)
     )
-    gains = totals[:, found_width:]
-    if filters.blocked is not None:
-        gains = ops.where(gather(filters.blocked, linked), 0.0, gains)
-    # A row's own exclusions buy it more candidates; another row's must not.
-    allowance = ops.reshape(LINKED_CANDIDATES + filters.excluded_count(), (-1, 1))
-    width = ops.minimum(linked_width, ops.max(allowance, initial=0))
-    gains, places = ops.top_k(gains, width)
-    is_kept = (gains > 0) & (ops.arange(width, dtype="int32") < allowance)
-    items = ops.concatenate([found, ops.where(is_kept, gather_rows(linked, places), -1)], axis=1)
-    return items, ops.concatenate([totals[:, :found_width], gains], axis=1)
+    by_user = tf.RaggedTensor.from_value_rowids(others, rows, users, validate=False)
+    dense = by_user.to_tensor()
+    width = tf.clip_by_value(tf.reduce_max(allowance), 0, tf.shape(dense)[1])
+    best, places = tf.math.top_k(dense, width)
+    is_kept = (best > 0) & (tf.range(width) < tf.expand_dims(allowance, 1))
+    chosen = tf.where(is_kept, places + tf.expand_dims(by_user.row_starts(), 1), 0)
+    return (
+        tf.concat([found, tf.where(is_kept, tf.gather(items, chosen), -1)], 1),
+        tf.concat([tf.gather(totals, found_pairs), best], 1),
+    )
 
 
-def add_repeats(items: Tensor, values: Tensor) -> Tensor:
-    """Move all of an item's value to the first place that it has in its row."""
-    import tensorflow as tf  # Keras has no hashing op, and only exported graphs come here
-
-    offsets = tf.range(tf.shape(items, tf.int64)[0]) * 2**32
-    keys = tf.cast(items, tf.int64) + tf.expand_dims(offsets, 1)
-    _, pair = tf.unique(tf.reshape(keys, [-1]))
-    cells = tf.size(pair)
-    first = tf.gather(tf.math.unsorted_segment_min(tf.range(cells), pair, cells), pair)
-    totals = tf.math.unsorted_segment_sum(tf.reshape(values, [-1]), first, cells)
-    return tf.reshape(totals, tf.shape(values))
+def distinct_pairs(items: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The row and the item of each distinct pair, in order, and which pair each place holds."""
+    offsets = tf.range(tf.shape(items, tf.int64)[0]) * _ROW + 1  # an item may be -1
+    keys, pairs = tf.unique(tf.reshape(tf.cast(items, tf.int64) + offsets[:, None], [-1]))
+    rows = tf.cast(tf.bitwise.right_shift(keys, 32), tf.int32)
+    return rows, tf.cast(keys, tf.int32) - 1, tf.reshape(pairs, tf.shape(items))

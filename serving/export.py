@@ -59,7 +59,7 @@ def export(
             outcome.recall = real.recall(index, effort)
             search = TunedIndex(index, effort, _effort_for_items(model, index, settings))
         outcome.leaves = index.leaves
-        outcome.leaves_to_search, outcome.candidates = effort
+        outcome.leaves_to_search, outcome.candidates = effort[:2]
 
     report("Writing the stock model", 1, 3)
     model.save(stock / WEIGHTS_FOLDER)

@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import tensorflow as tf
 from scann.scann_ops.py import scann_ops
 
 from implicitce.interactions.arrays import Array
+from implicitce.models.ranking import LINKED_CANDIDATES, Search
 from implicitce.serving.on_load import OnLoad
 
 _MIN_RESULTS = 32
@@ -18,10 +20,14 @@ _ANISOTROPY = 0.2  # ScaNN's advice for vectors of unit length
 
 
 class Effort(NamedTuple):
-    """How many leaves a search scans, and how many of their items it scores more precisely."""
+    """How many leaves a search scans, and how many of their items it scores more precisely.
+
+    `linked` more come from the user's direct links.
+    """
 
     leaves: int
     candidates: int
+    linked: int = LINKED_CANDIDATES
 
     @property
     def results(self) -> int:
@@ -46,6 +52,9 @@ class ScannIndex(tf.Module):
         self._name = f"scann-{uuid.uuid4()}"  # every signature shares the searcher of this name
         self._parts = [tf.Variable(part, trainable=False) for part in _train(vectors, self.leaves)]
         self._on_load = OnLoad(self._searcher)
+
+    def searching(self, effort: Effort) -> Search:
+        return Search(partial(self.search, effort=effort), effort.linked)
 
     def search(
         self,

@@ -4,7 +4,7 @@ import numpy as np
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.matrix import Interactions
-from implicitce.serving.requests import MAX_HISTORY
+from implicitce.serving.limits import MAX_HISTORY
 
 RECALL_AT = 10
 _ROUNDING = 2e-6  # two ways to add up one float32 inner product differ by less

@@ -9,7 +9,7 @@ import tensorflow as tf
 from implicitce.interactions.arrays import Ids
 from implicitce.models.filters import Filters
 from implicitce.models.history import History
-from implicitce.models.shortlist import add_repeats
+from implicitce.models.shortlist import distinct_pairs
 from implicitce.serving.limits import MAX_FILTER, MAX_HISTORY, MAX_K
 
 MAX_WEIGHT = 1e12  # a whole row of these can be added up and squared in float32
@@ -55,7 +55,7 @@ class IdReader(tf.Module):
         inside = tf.range(width) < tf.expand_dims(per_row(request.length, rows), 1)
         counted = inside & (positions >= 0) & (weights > 0)  # NaN is not above 0
         weights = tf.where(counted, tf.minimum(weights, MAX_WEIGHT), 0.0)
-        return History(tf.maximum(positions, 0), add_repeats(positions, weights))
+        return History(tf.maximum(positions, 0), _add_repeats(positions, weights))
 
     def lists(self, ids: tf.RaggedTensor, most: int) -> tf.Tensor:
         """The first `most` of each row, then -1; unknown ids are -1 too."""
@@ -84,7 +84,7 @@ class Examples:
         allow = catalogue.lists(self._features["allow"], MAX_FILTER)
         return Filters(
             exclude=catalogue.lists(self._features["exclude"], MAX_FILTER),
-            allow=tf.where(add_repeats(allow, tf.ones_like(allow)) > 0, allow, -1),
+            allow=tf.where(_add_repeats(allow, tf.ones_like(allow)) > 0, allow, -1),
             restricted=tf.expand_dims(self._features["allow"].row_lengths() > 0, 1),
         )
 
@@ -113,6 +113,15 @@ def serialize_example(
     if k is not None:
         feature["k"].int64_list.value.append(k)
     return bytes(example.SerializeToString())
+
+
+def _add_repeats(items: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """Move all of an item's value to the first place that it has in its row."""
+    pairs = tf.reshape(distinct_pairs(items)[2], [-1])
+    cells = tf.size(pairs)
+    first = tf.gather(tf.math.unsorted_segment_min(tf.range(cells), pairs, cells), pairs)
+    totals = tf.math.unsorted_segment_sum(tf.reshape(values, [-1]), first, cells)
+    return tf.reshape(totals, tf.shape(values))
 
 
 def _dense_shape(rows: tf.RaggedTensor, most: int) -> tf.Tensor:

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,7 +19,7 @@ from implicitce.serving.requests import Examples, IdReader, Request, per_row
 Outputs: TypeAlias = dict[str, tf.Tensor]
 
 _EXAMPLES = [tf.TensorSpec([None], tf.string, "examples")]
-_COLUMNS = [
+COLUMNS = [
     tf.TensorSpec([None, None], tf.string, "item_ids"),
     tf.TensorSpec([None, None], tf.float32, "weights"),
     tf.TensorSpec([None], tf.int32, "length"),
@@ -50,7 +49,7 @@ class _Signatures:
         self._scorer, self._space = model.scorer, model.embedding_space
         self._blocked = blocked
         self._search, self._item_search = (
-            partial(scann.index.search, effort=effort) if scann and effort else None
+            scann.index.searching(effort) if scann and effort else None
             for effort in (scann[1:] if scann else (None, None))
         )
         self._classifier = topic_classifier(model)
@@ -72,7 +71,7 @@ class _Signatures:
     def methods(self) -> list[tuple[Callable[..., Outputs], list[tf.TensorSpec]]]:
         parsing = [self.serving_default, self.embed, self.explain, self.similar_items]
         parsing += [self.topics] if self._classifier else []
-        return [(self.recommend, _COLUMNS), *((method, _EXAMPLES) for method in parsing)]
+        return [(self.recommend, COLUMNS), *((method, _EXAMPLES) for method in parsing)]
 
     def recommend(
         self, item_ids: tf.Tensor, weights: tf.Tensor, length: tf.Tensor, k: tf.Tensor

@@ -18,6 +18,7 @@ from implicitce.serving.recall import RECALL_AT, recall
 
 _CANDIDATES = (32, 64, 128, 256, 512, 1024, 2048, 4096)
 _MORE_CANDIDATES = (8192, 16384, 32768)  # where the search's order is not the score's
+_FEWER_LINKED = (16, 64)
 _CANDIDATE_COST = 20  # in scanned items: a candidate is four times the bytes, read out of order
 _MISSES_SPENT = 0.6  # of those allowed; the rest is the margin for other users
 _SEARCH_BLOCK = 256
@@ -54,7 +55,7 @@ class Probe:
 
     def recall(self, index: ScannIndex, effort: Effort) -> float:
         """Mean recall of the final ranking; 1 if nobody needs a search."""
-        rank = partial(self._ranker.rank, k=self._k, search=partial(index.search, effort=effort))
+        rank = partial(self._ranker.rank, k=self._k, search=index.searching(effort))
         total = sum(
             recall(np.asarray(rank(history, filters=filters).scores), best).sum()
             for history, filters, best in self._blocks
@@ -92,4 +93,5 @@ def cheapest_effort(
         cheaper = [effort for effort in efforts if best is None or cost(effort) < cost(best)]
         if cheaper and suffices(cheaper[-1]):  # recall grows with the leaves
             best = cheaper[bisect_left(cheaper, True, hi=len(cheaper) - 1, key=suffices)]
-    return best
+    fewer = [best._replace(linked=linked) for linked in _FEWER_LINKED] if best else []
+    return next(filter(suffices, fewer), best)

@@ -12,6 +12,7 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.models import store
 from implicitce.models.filters import BARRED
+from implicitce.models.history import History
 from implicitce.models.loading import AnyModel, load_model, topic_classifier
 from implicitce.serving.errors import RequestError
 from implicitce.serving.recall import RECALL_AT, recall, sample_users
@@ -70,6 +71,7 @@ def _recall_of(folder: Path, model: AnyModel, users: Interactions) -> float:
     with closing(Servable(folder)) as servable:
         blocks = users.blocks(min(model.block_size, _BLOCK_USERS))
         recalls = np.concatenate([_check(servable, model, block) for block in blocks])
+        _check_explain_and_similar(servable, model, users.take(slice(1)))
     return float(recalls.mean()) if len(recalls) else 1.0
 
 
@@ -79,7 +81,7 @@ def _check(servable: Servable, model: AnyModel, users: Interactions) -> Array:
     if model.blocked is not None:
         scores = np.where(model.blocked, BARRED, scores)
     k = min(RECALL_AT, scores.shape[1])
-    columns = _columns(users, k)
+    columns = request_columns(users, k)
     examples = {"examples": _examples(columns)}
     known = np.asarray(model.scorer.known_items(history))
     embedding = np.asarray(model.scorer.embed(history))
@@ -125,7 +127,31 @@ def _check(servable: Servable, model: AnyModel, users: Interactions) -> Array:
     return np.asarray(worse[known > 0])
 
 
-def _columns(users: Interactions, k: int) -> dict[str, Array]:
+def _check_explain_and_similar(servable: Servable, model: AnyModel, user: Interactions) -> None:
+    def ask(signature: str, example: bytes) -> dict[str, Array]:
+        answer = servable.run(signature, {"examples": np.array([example], object)})
+        return {
+            name: np.atleast_2d(value)[0, : answer["count"][0]] for name, value in answer.items()
+        }
+
+    first, history = np.zeros((1, 1), np.int32), model.history(user)
+    item, columns = [model.catalogue.ids[0].encode()], request_columns(user, 1)
+    example = serialize_example(columns["item_ids"][0], columns["weights"][0], target_item=item)
+    parts = np.asarray(model.scorer.contributions(history, first[0]))[history.counts > 0]
+    _require(
+        _close(ask("explain", example)["contributions"], -np.sort(-parts)),
+        "its explanations differ from the model's",
+    )
+    similar = ask("similar_items", serialize_example(item, []))
+    scores = model.scorer.neighbours().scores(History(first, np.ones((1, 1), np.float32)))
+    items = model.catalogue.positions(np.array([i.decode() for i in similar["item_ids"]], object))
+    _require(
+        _close(similar["scores"], np.asarray(scores)[0, items]),
+        "its similar items differ from the model's",
+    )
+
+
+def request_columns(users: Interactions, k: int) -> dict[str, Array]:
     filled = np.arange(users.lengths.max()) < users.lengths[:, None]
     item_ids, weights = np.full(filled.shape, b"", object), np.zeros(filled.shape, np.float32)
     item_ids[filled] = np.array([i.encode() for i in users.items], object)[users.weights.indices]

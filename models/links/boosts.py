@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
 from keras import ops
 
+from implicitce.interactions.arrays import Array
 from implicitce.models.history import History
 from implicitce.models.tensors import Tensor, gather, gather_rows, spread
 
 LINKS_PER_ITEM = 128
 LINKING_ITEMS = 64  # of a longer history, those with the strongest links
+_RUN = 16  # links that are fetched as one: a gather costs by the piece, not by the byte
 
 
 class _Links(NamedTuple):
@@ -21,6 +24,12 @@ class _Links(NamedTuple):
 def history_evidence(counts: Tensor, known_items: Tensor) -> tuple[Tensor, Tensor]:
     """What a history says of one of its items: logs of its log count, and of the items known."""
     return ops.log(ops.log1p(counts) + 1e-3), ops.log1p(ops.cast(known_items, "float32"))
+
+
+def in_runs(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays, with those of the links padded to whole runs."""
+    flat = ("link_items", "link_strengths")
+    return {n: np.pad(a, (0, -len(a) % _RUN)) if n in flat else a for n, a in arrays.items()}
 
 
 def boosts(
@@ -78,10 +87,17 @@ def _strongest(
     first, after, factors = (
         ops.expand_dims(gather_rows(part, chosen), 2) for part in (first, after, factors)
     )
-    places = first + ops.arange(LINKS_PER_ITEM, dtype="int32")
-    places = ops.where(places < after, places, nothing)
-    return _Links(
-        gather_rows(entries, chosen),
-        gather(arrays["link_items"], places),
-        gather(strengths, places) * factors,
-    )
+    # A row starts anywhere in a run, so it may reach into one more.
+    runs = first // _RUN + ops.arange(LINKS_PER_ITEM // _RUN + 1, dtype="int32")
+    runs = ops.minimum(runs, nothing // _RUN)
+    shape = (*ops.shape(chosen), LINKS_PER_ITEM + _RUN)
+
+    def fetch(values: Tensor) -> Tensor:
+        return ops.reshape(gather(ops.reshape(values, (-1, _RUN)), runs), shape)
+
+    places = ops.arange(shape[2] + 1, dtype="int32")
+    onward = ops.cast(places[:-1] >= ops.expand_dims(places, 1), "int32")  # row n: 1 from place n
+    start = (first % _RUN)[..., 0]
+    inside = gather(onward, start) - gather(onward, start + (after - first)[..., 0])
+    gains = fetch(strengths) * ops.cast(inside, "float32") * factors
+    return _Links(gather_rows(entries, chosen), fetch(arrays["link_items"]) * inside, gains)

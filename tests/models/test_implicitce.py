@@ -11,6 +11,7 @@ from implicitce import ImplicitCE, InputError
 from implicitce.metrics.per_user import correlation
 from implicitce.metrics.ranks import rank_users
 from implicitce.models.progress import watching
+from implicitce.models.ranking import Search
 
 SMALL = {"dimensions": 16, "units": 32, "epochs": 2}
 
@@ -47,7 +48,7 @@ def test_a_search_that_finds_the_best_gives_the_exact_ranking(model, split):
         best = np.argsort(-np.asarray(queries) @ np.asarray(scorer.item_vectors).T)[:, :10]
         return np.hstack([best[:, ::-1], np.full((len(best), 1), -1)]).astype(np.int32)
 
-    exact, searched = scorer.rank(history, 10), scorer.rank(history, 10, search)
+    exact, searched = scorer.rank(history, 10), scorer.rank(history, 10, Search(search))
     np.testing.assert_allclose(searched.scores, exact.scores, rtol=1e-5, atol=1e-5)
     assert np.mean(np.asarray(searched.items) == np.asarray(exact.items)) > 0.99
 

@@ -5,6 +5,7 @@ import pytest
 from implicitce import InputError, Like2Vec
 from implicitce.interactions.reader import read_interactions
 from implicitce.models.filters import BARRED
+from implicitce.models.ranking import Search
 
 SMALL = {"dimensions": 16, "min_steps": 40_000}
 GENRES, ERAS = ("jazz", "rock", "folk"), ("old", "mid", "new")
@@ -60,7 +61,7 @@ def test_recommends_the_taste_as_the_served_scorer_does_and_survives_saving(
     np.testing.assert_allclose(scores, model.scorer.scores(history), 1e-3, 1e-5)
     assert np.array_equal(scores < BARRED / 2, model.catalogue.encode(everyone).toarray() > 0)
     every_item = np.tile(np.arange(len(model.catalogue), dtype=np.int32), (len(everyone), 1))
-    searched = model.scorer.rank(history, 3, lambda *_: every_item)
+    searched = model.scorer.rank(history, 3, Search(lambda *_: every_item))
     np.testing.assert_allclose(searched.scores, -np.sort(-scores)[:, :3], 1e-3, 1e-5)
 
     model.save(tmp_path / "model")

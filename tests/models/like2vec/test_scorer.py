@@ -7,6 +7,7 @@ from implicitce.models.filters import BARRED
 from implicitce.models.history import History
 from implicitce.models.like2vec import scorer as scoring
 from implicitce.models.like2vec.settings import Like2VecSettings
+from implicitce.models.ranking import Search
 
 ITEMS, USERS = 90, 200
 LENGTHS = [1, 5, 33, 70, 87, 0]
@@ -34,11 +35,11 @@ def test_scores_follow_the_formula_in_steps_of_any_size(monkeypatch, power, cell
     expected = [np.where(own, BARRED, terms[own].mean(axis=0)) for own in OWN[:-1]]
     model = scorer(cosine_power=power, popularity_power=0.3)
     np.testing.assert_allclose(model.scores(HISTORY), [*expected, COUNTS / USERS], 1e-4, 1e-7)
-    exact, searched = model.rank(HISTORY, 10), model.rank(HISTORY, 10, everything)
+    exact, searched = model.rank(HISTORY, 10), model.rank(HISTORY, 10, Search(everything))
     np.testing.assert_allclose(searched.scores, exact.scores, 1e-4, 1e-7)
 
 
-@pytest.mark.parametrize("search", [None, everything])
+@pytest.mark.parametrize("search", [None, Search(everything)])
 def test_own_items_are_never_ranked_and_all_the_others_are(search):
     items = np.asarray(scorer().rank(HISTORY, ITEMS, search).items)
     for row, own in zip(items, OWN, strict=True):

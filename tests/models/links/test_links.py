@@ -4,7 +4,6 @@ import pytest
 
 from implicitce import ImplicitCE
 from implicitce.interactions.synthetic import generate
-from implicitce.models.filters import NO_FILTERS
 from implicitce.models.history import History
 from implicitce.models.shortlist import shortlist
 
@@ -60,7 +59,10 @@ def test_the_shortlist_has_each_item_once_with_all_its_gains():
     found, linked = np.array([[5, 2, -1], [1, -1, -1]], "i"), np.array([[2, 7, 7, 9], [0] * 4], "i")
     gains = np.array([[0.5, 1, 2, 0], [0, 0, 0, 0]], "f")
     rows = zip(
-        *(np.asarray(part).tolist() for part in shortlist(found, linked, gains, NO_FILTERS)),
+        *(
+            np.asarray(part).tolist()
+            for part in shortlist(found, linked, gains, np.array([5, 5], "i"))
+        ),
         strict=True,
     )
     kept = [sorted(pair for pair in zip(*row, strict=True) if pair[0] >= 0) for row in rows]
