@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from keras import ops
 
 from implicitce.models.settings import ModelSettings
-from implicitce.models.tensors import Tensor, unit
+from implicitce.models.tensors import Tensor, inner_products, unit
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Similarity:
 
     def of_all(self, embedding: Tensor, vectors: Tensor) -> Tensor:
         """Users [B, D] against the same items [N, D']."""
-        return self.from_inner(ops.einsum("bd,nd->bn", self.queries(embedding), vectors), embedding)
+        return self.from_inner(inner_products(self.queries(embedding), vectors), embedding)
 
     def of_each(self, embedding: Tensor, vectors: Tensor) -> Tensor:
         """Users [B, D] against items of their own [B, N, D']."""

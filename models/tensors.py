@@ -46,3 +46,8 @@ def is_in(items: Tensor, lists: Tensor) -> Tensor:
     listed = ops.reshape(ops.cast(order < ops.shape(lists)[1], "int32"), [-1])
     found = ops.reshape(gather(ops.segment_sum(listed, runs, users * width), runs), (users, width))
     return spread(order, found, width)[:, ops.shape(lists)[1] :] > 0
+
+
+def inner_products(vectors: Tensor, table: Tensor) -> Tensor:
+    """[B, D] x [N, D] -> [B, N]. Given no option, Keras would copy the table to transpose it."""
+    return ops.einsum("bd,nd->bn", vectors, table, optimize="greedy")

@@ -134,7 +134,8 @@ class _Signatures:
     ) -> tuple[Outputs, tf.Tensor]:
         """The outputs that every ranking has, and the embedding."""
         wanted = tf.minimum(per_row(k, tf.shape(history.items)[0]), min(self._size, MAX_K))
-        width, filters = _widest(wanted), lists._replace(blocked=self._blocked.mask)
+        # A variable that is gathered from is copied whenever it is also read whole.
+        width, filters = _widest(wanted), lists._replace(blocked=self._blocked.mask.read_value())
         ranking = ranker.rank(history, width, search, wanted, filters)
         kept = (tf.range(width) < tf.expand_dims(wanted, 1)) & (ranking.items >= 0)
         outputs = {

@@ -16,7 +16,7 @@ from implicitce.models.neighbours import Neighbours
 from implicitce.models.ranking import Retrieval
 from implicitce.models.settings import ModelSettings
 from implicitce.models.similarity import Similarity
-from implicitce.models.tensors import Tensor, gather, is_in, spread, unit
+from implicitce.models.tensors import Tensor, gather, inner_products, is_in, spread, unit
 from implicitce.models.user_scorer import UserScorer
 
 _CELLS = 2**23  # numbers that one step over the histories holds: 32 MB
@@ -84,7 +84,7 @@ class Like2VecScorer(UserScorer):
         return scores
 
     def _inner_with_all(self, vectors: Tensor) -> Tensor:
-        return ops.einsum("pd,nd->pn", vectors, self.item_vectors)
+        return inner_products(vectors, self.item_vectors)
 
     def embed(self, history: History) -> Tensor:
         """The mean direction of the history, at unit length; zero for an empty one."""
