@@ -40,7 +40,8 @@ class Servable:
                     self._callable(name, self._outputs[name])
         except Exception as error:  # a damaged file can fail in any layer of TensorFlow
             self.close()
-            cause = str(error).strip().partition("\n")[0]
+            text = str(error).strip().removeprefix("Graph execution error:")
+            cause = text.strip().partition("\n")[0]
             raise InputError(f"{folder}: cannot load the SavedModel: {cause}") from error
 
     def signature(self, name: str) -> SignatureDef:

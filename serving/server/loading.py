@@ -80,8 +80,13 @@ class Loader:
 
 
 def release_memory() -> None:
-    """A closed version leaves a graph full of cycles, and free pages that glibc would keep."""
+    """A closed version leaves a graph full of cycles."""
     gc.collect()
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Hand back the free pages that glibc would keep."""
     with suppress(AttributeError):  # another C library
         ctypes.CDLL(None).malloc_trim(0)
 

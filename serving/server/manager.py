@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from queue import Empty, SimpleQueue
 
 from grpc import StatusCode
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
@@ -17,13 +16,15 @@ from implicitce.interactions.errors import InputError
 from implicitce.serving.errors import RequestError
 from implicitce.serving.servable import Servable
 from implicitce.serving.server.config_files import read_text_proto
-from implicitce.serving.server.loading import Loaded, Loader, release_memory
+from implicitce.serving.server.inbox import Inbox
+from implicitce.serving.server.loading import Loaded, Loader, release_memory, trim_heap
 from implicitce.serving.server.model_config import ModelConfig, parse_models
 from implicitce.serving.server.versions import Versions
 
 _log = logging.getLogger(__name__)
 
 _COLLECT_SECONDS = 2.0
+_TRIM_SECONDS = 30.0
 
 
 class Manager:
@@ -34,7 +35,7 @@ class Manager:
         self.models: dict[str, Versions] = {}
         self.seen: dict[str, Versions] = {}  # also those that are loading, or were removed
         self._retired: set[Servable] = set()  # unloaded, and waiting for their last call to end
-        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._tasks: Inbox[Callable[[], None] | None] = Inbox()
         self._thread = threading.Thread(target=self._run, name="models", daemon=True)
         self._config_error = ""
 
@@ -164,16 +165,14 @@ class Manager:
             self._poll_versions: self._settings.file_system_poll_wait_seconds,
             self._poll_config: self._settings.model_config_file_poll_wait_seconds,
             self._collect: _COLLECT_SECONDS,
+            trim_heap: _TRIM_SECONDS,  # or one burst of large requests would keep its memory
         }
         due = {task: time.monotonic() + period for task, period in periods.items() if period > 0}
         while True:
             retries = (model.next_retry for model in self.models.values())
             due[self._update] = min(retries, default=math.inf)
             timed = min(due, key=due.__getitem__)
-            try:
-                task = self._tasks.get(timeout=max(due[timed] - time.monotonic(), 0))
-            except Empty:
-                task = timed
+            task = self._tasks.get(due[timed] - time.monotonic(), default=timed)
             if task is None:
                 return
             try:
