@@ -10,21 +10,21 @@ import argparse
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from implicitce import ImplicitCE  # isort: skip  (first: it sets TensorFlow's environment)
 
 import grpc
 import numpy as np
+from serving_process import child_server, serve_command
 from tensorflow.core.framework.types_pb2 import DataType
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest, ModelVersionStatus
 from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
@@ -91,19 +91,6 @@ def agree(one: Answer, other: Answer) -> bool:
     )
 
 
-@contextmanager
-def child_server(base_path: Path) -> Iterator[tuple[int, str]]:
-    """Its process id and its address."""
-    program = str(Path(sys.executable).with_name("implicitce"))
-    command = [program, "serve", f"--model_base_path={base_path}", "--port=0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            yield server.pid, server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
-
-
 def resident_mb(pid: int) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1000
 
@@ -158,7 +145,7 @@ def soak(folder: Path, total: int, clients: int) -> bool:
     (folder / "1").rename(base / "1")
     memory = []
     with (
-        child_server(base) as (pid, address),
+        child_server(serve_command(base)) as (pid, address),
         connect(address) as channel,
         ThreadPoolExecutor(clients) as pool,
     ):
@@ -185,7 +172,7 @@ def soak(folder: Path, total: int, clients: int) -> bool:
     print("Server's RSS after each version, MB: " + ", ".join(f"{mb:.0f}" for mb in memory))
     print(f"RSS before the swaps {memory[0]:.0f} MB, after {memory[-1]:.0f} MB")
     # A fragmented heap makes RSS drift a little; one version left behind would add its whole size.
-    return counts.keys() == {f"version {n}" for n in expected} and memory[-1] - memory[0] < size
+    return counts.keys() == {f"version {n}" for n in expected} and memory[-1] - memory[0] < size / 2
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from implicitce.serving.server.settings import ServerSettings
 _RANKING = {"recommend", "serving_default", "similar_items"}
 _RESULTS = {"item_ids", "scores", "contributions"}  # the outputs whose width follows the request
 _USUAL_WIDTH = 1000  # the graph works on about this many vectors a row, however little is asked
+_USUAL_ROWS = 32
 _MAX_ROWS = 100_000
 
 
@@ -67,9 +68,9 @@ class ExportRunner(Runner):
                 f"the reply would hold {values} values, and the limit is {self._max_reply_values}; "
                 "send fewer rows at a time"
             )
-        # A wide request has its own lane, or all that met it would be padded to its width.
+        # Large requests have lanes of their own, or small ones would be padded and kept waiting.
         shares = self._batches and rows and demand.is_plain
-        lane = (self, signature, vectors > _USUAL_WIDTH) if shares else None
+        lane = (self, signature, vectors > _USUAL_WIDTH, rows > _USUAL_ROWS) if shares else None
         return Job(signature, feeds, outputs, lane, rows, row_bytes, width, demand.ids)
 
     def run(self, jobs: Sequence[Job]) -> list[Tensors]:

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import grpc
+import uvloop
 from aiohttp import web
 from grpc_health.v1.health_pb2_grpc import add_HealthServicer_to_server
 from grpc_reflection.v1alpha.reflection import SERVICE_NAME, enable_server_reflection
@@ -165,7 +166,7 @@ class _Ports:
 @cache
 def _event_loop() -> asyncio.AbstractEventLoop:
     """One for every server of the process: gRPC's asyncio layer does not share well."""
-    loop = asyncio.new_event_loop()
+    loop = uvloop.new_event_loop()
     threading.Thread(target=loop.run_forever, name="requests", daemon=True).start()
     return loop
 

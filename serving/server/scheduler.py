@@ -19,6 +19,8 @@ from implicitce.serving.server.monitoring import Monitor
 
 _log = logging.getLogger(__name__)
 
+_WORTH_A_THREAD = 12  # rows; a larger batch is hardly cheaper by the row
+
 _Outcome = Tensors | RequestError
 
 
@@ -37,6 +39,7 @@ class _Batch:
     calls: list[_Call] = field(default_factory=list)
     rows: int = 0
     row_bytes: int = 0
+    pace: Hashable | None = None  # its lane, if it is one of those counted in `_running`
     is_due: bool = False  # it is in the workers' queue, where it can still grow
 
 
@@ -55,6 +58,9 @@ class Scheduler:
         self._lock = threading.Lock()  # guards the two below, and batches that no worker has taken
         self._open: dict[Hashable, _Batch] = {}
         self._waiting: Counter[Hashable] = Counter()
+        self._running: Counter[Hashable] = Counter()
+        # The loop needs a core too, and fewer, larger batches cost less.
+        self._most_running = max(threads - 1, 1)
         self._workers = [
             threading.Thread(target=self._work, name="predict", daemon=True) for _ in range(threads)
         ]
@@ -102,10 +108,13 @@ class Scheduler:
             batch.calls.append(call)
             batch.rows += job.rows
             batch.row_bytes = max(batch.row_bytes, job.row_bytes)
-        if batch.rows >= most or not self._parameters.batch_timeout_micros:
+        wait, is_foreign = self._parameters.batch_timeout_micros, call.loaded.runner.has_queue_limit
+        if batch.rows >= most or (not wait and (is_foreign or batch.rows >= _WORTH_A_THREAD)):
             self._release(batch)
-        elif found is None:
-            self._loop.call_later(self._parameters.batch_timeout_micros / 1e6, self._release, batch)
+        elif found is None and wait:
+            self._loop.call_later(wait / 1e6, self._release, batch)
+        elif found is None:  # first, the calls that this turn of the loop has read may join
+            self._loop.call_soon(self._offer, lane)
         return batch
 
     def _open_batch(self, lane: Hashable, is_limited: bool) -> _Batch:
@@ -120,6 +129,22 @@ class Scheduler:
             batch.is_due = True
             self._due.put(batch)
 
+    def _offer(self, lane: Hashable) -> None:
+        """Release the lane's open batch, unless enough of the lane are running."""
+        with self._lock:
+            batch = self._open.get(lane)
+            if batch and not batch.is_due and self._running[lane] < self._most_running:
+                self._running[lane] += 1
+                batch.pace = lane
+                self._release(batch)
+
+    def _finish(self, batch: _Batch, calls: list[_Call], outcomes: list[_Outcome]) -> None:
+        lane, batch.pace = batch.pace, None
+        if lane is not None:
+            self._running -= Counter([lane])  # drops it at 0, or it would keep its version
+            self._offer(lane)
+        _deliver([call.outcome for call in calls], outcomes)
+
     def _withdraw(self, batch: _Batch, call: _Call) -> None:
         """Free the memory of a call that nobody waits for, even while every worker is busy."""
         call.job.abandoned = True
@@ -130,7 +155,7 @@ class Scheduler:
 
     def _work(self) -> None:
         for batch in iter(self._due.get, None):
-            self._serve(self._take(batch))
+            self._loop.call_soon_threadsafe(self._finish, batch, *self._serve(self._take(batch)))
 
     def _take(self, batch: _Batch) -> list[_Call]:
         with self._lock:
@@ -144,18 +169,18 @@ class Scheduler:
                     del self._waiting[lane]
         return calls
 
-    def _serve(self, calls: list[_Call]) -> None:
+    def _serve(self, calls: list[_Call]) -> tuple[list[_Call], list[_Outcome]]:
         started = time.monotonic()
         # Those that are left out are answered by their timers.
         if not (calls := [call for call in calls if call.deadline > started]):
-            return
+            return [], []
         outcomes = _attempt(calls)
         seconds = time.monotonic() - started
         for call in calls:
             self._monitor.runtime(call.loaded.name, "Predict", seconds)
             if call.job.lane is not None:
                 self._monitor.queued(started - call.queued_at)
-        self._loop.call_soon_threadsafe(_deliver, [call.outcome for call in calls], outcomes)
+        return calls, outcomes
 
 
 def _attempt(calls: list[_Call]) -> list[_Outcome]:

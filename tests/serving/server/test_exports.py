@@ -90,9 +90,9 @@ def assert_same(reply, expected):
 def while_busy(caller, runs, eventually, signature, inputs):
     """Replies to requests that arrive while every worker is held up."""
     runs.gate.clear()
-    calls = []
+    calls, full_batch = [], examples(*[b""] * 12)
     for busy in range(1, CPUS + 1):
-        calls.append(caller.stub.Predict.future(caller.request("embed", **examples(b"")), 60))
+        calls.append(caller.stub.Predict.future(caller.request("embed", **full_batch), 60))
         eventually(lambda busy=busy: len(runs.feeds) == busy)
     calls += [caller.stub.Predict.future(caller.request(signature, **one), 60) for one in inputs]
     runs.settle(caller)
