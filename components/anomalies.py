@@ -9,7 +9,7 @@ from tfx.components.statistics_gen.stats_artifact_utils import load_statistics
 from tfx.types.artifact_utils import get_split_uri
 from tfx.types.standard_artifacts import ExampleAnomalies, ExampleStatistics
 
-from implicitce.components.annotations import InputArtifact, component
+from implicitce.components.annotations import InputArtifact, Parameter, component
 from implicitce.components.examples import SPLITS, WEIGHT_FEATURES
 from implicitce.interactions.reader import MAX_WEIGHT
 
@@ -26,7 +26,11 @@ class AnomalousData(Exception):
 
 @component
 def anomaly_gate(
-    anomalies: InputArtifact[ExampleAnomalies], statistics: InputArtifact[ExampleStatistics]
+    anomalies: InputArtifact[ExampleAnomalies],
+    statistics: InputArtifact[ExampleStatistics],
+    settings: Parameter[str],
+    destination: Parameter[str],
+    accept: Parameter[int],
 ) -> None:
     faults = [
         f"{feature} of the {split} users: {cause}"

@@ -22,6 +22,7 @@ def gate(
     settings: Parameter[str],
     destination: Parameter[str],
     memories: Parameter[str],
+    accept: Parameter[int],
     blessing: OutputArtifact[ModelBlessing],
 ) -> None:
     challenger = Challenger(

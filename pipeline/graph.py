@@ -14,7 +14,8 @@ from implicitce.components.gate import gate
 from implicitce.components.ingest import ingest
 from implicitce.components.reporter import reporter
 from implicitce.components.topic_trainer import topic_trainer
-from implicitce.pipeline.parts import Checks, Export, assemble
+from implicitce.pipeline.checks import Checks
+from implicitce.pipeline.parts import Export, assemble
 from implicitce.pipeline.plan import Plan
 
 
@@ -40,7 +41,7 @@ def _data_nodes(plan: Plan) -> list[Any]:
         settings=plan.settings.data.model_dump_json(exclude={"min_users"}),
     ).with_id("Ingest")
     examples = reader.outputs["examples"]
-    checks = Checks.of(examples)
+    checks = Checks.of(examples, plan.settings.checks, plan.out, int(plan.accept))
     transform = Transform(
         examples,
         checks.schema.outputs["schema"],
@@ -64,8 +65,12 @@ def _training_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any
         "eval_args": EvalArgs(splits=[VALIDATION]),
     }
     config = {"model": settings.model.model_dump(mode="json"), "min_users": settings.data.min_users}
+    succession = {"destination": plan.out, "retraining": settings.retraining.model_dump()}
     trainer = partial(
-        Trainer, run_fn="implicitce.components.training.run_fn", custom_config=config, **data
+        Trainer,
+        run_fn="implicitce.components.training.run_fn",
+        custom_config=config | succession,
+        **data,
     )
     if not settings.tuning.trials:
         return [trainer()]
@@ -109,8 +114,9 @@ def _release_nodes(
         settings=settings.gate.model_dump_json(),
         destination=plan.out,
         memories=f"{root}/Gate/served",
+        accept=int(plan.accept),
     ).with_id("Gate")
-    push, release = export.pushed(decide, plan.out)
+    push, release = export.pushed(decide, plan.out, settings.history)
     report = reporter(
         examples=examples,
         model_run=trainer.outputs["model_run"],

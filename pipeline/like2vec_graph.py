@@ -9,8 +9,9 @@ from implicitce.components.like2vec.judging import like2vec_evaluator, like2vec_
 from implicitce.components.like2vec.reporter import like2vec_reporter
 from implicitce.components.like2vec.training import like2vec_trainer, like2vec_tuner
 from implicitce.components.like2vec.vectors import vector_writer
+from implicitce.pipeline.checks import Checks
 from implicitce.pipeline.like2vec_plan import Like2VecPlan
-from implicitce.pipeline.parts import Checks, Export, assemble
+from implicitce.pipeline.parts import Export, assemble
 
 
 def create_like2vec_pipeline(
@@ -23,19 +24,30 @@ def create_like2vec_pipeline(
         code_sha256=plan.code_sha256,
     ).with_id("Ingest")
     examples = reader.outputs["examples"]
-    checks = Checks.of(examples)
+    checks = Checks.of(examples, settings.checks, plan.out, int(plan.accept))
     data = {"examples": examples, "hold_out": settings.evaluation.model_dump_json()}
     tune = like2vec_tuner(
         settings=settings.model.model_dump_json(), min_users=settings.min_users, **data
     ).with_id("Tuner")
     tune.add_upstream_node(checks.stop)
     study = tune.outputs["study"]
-    train = like2vec_trainer(study=study, min_users=settings.min_users, **data).with_id("Trainer")
+    train = like2vec_trainer(
+        study=study,
+        destination=plan.out,
+        retraining=settings.retraining.model_dump_json(),
+        min_users=settings.min_users,
+        **data,
+    ).with_id("Trainer")
     export = Export.of(train.outputs["model"], examples, settings.index)
     evaluate = like2vec_evaluator(exported=export.exported, study=study, **data)
     evaluation = evaluate.with_id("Evaluator").outputs["evaluation"]
-    decide = like2vec_gate(evaluation=evaluation).with_id("Gate")
-    push, release = export.pushed(decide, plan.out)
+    decide = like2vec_gate(
+        exported=export.exported,
+        evaluation=evaluation,
+        destination=plan.out,
+        accept=int(plan.accept),
+    ).with_id("Gate")
+    push, release = export.pushed(decide, plan.out, settings.history)
     report = like2vec_reporter(
         examples=examples, evaluation=evaluation, settings=settings.model_dump_json(), **release
     ).with_id("Reporter")

@@ -24,11 +24,14 @@ class Like2VecPlan:
     settings: Like2VecRunSettings
     interactions_sha256: str
     code_sha256: str
+    accept: bool = False
 
     kind: ClassVar[Kind] = "Like2Vec"
 
 
-def plan_like2vec(interactions: Path, out: Path, settings: Like2VecRunSettings) -> Like2VecPlan:
+def plan_like2vec(
+    interactions: Path, out: Path, settings: Like2VecRunSettings, accept: bool = False
+) -> Like2VecPlan:
     check_run_folder(out, Like2VecPlan.kind)
     events = read_events(interactions)
     try:
@@ -41,6 +44,7 @@ def plan_like2vec(interactions: Path, out: Path, settings: Like2VecRunSettings) 
         settings=settings,
         interactions_sha256=sha256_of(interactions),
         code_sha256=code_sha256(),
+        accept=accept,
     )
 
 

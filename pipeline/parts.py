@@ -2,19 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from tensorflow_data_validation.statistics.stats_options import StatsOptions
-from tfx.components import ExampleValidator, SchemaGen, StatisticsGen
 from tfx.orchestration.pipeline import Pipeline
 
-from implicitce.components.anomalies import anomaly_gate
-from implicitce.components.examples import TEST, VALIDATION, feature_schema
 from implicitce.components.exporter import exporter
+from implicitce.components.history_settings import HistorySettings
 from implicitce.components.pusher import pusher
 from implicitce.components.verifier import verifier
 from implicitce.serving.settings import IndexSettings
 
 # They read or write the run's folder, which the cache cannot see change.
-NEVER_CACHED = ("Gate", "Pusher", "VectorWriter", "Reporter")
+NEVER_CACHED = ("AnomalyGate", "Gate", "Pusher", "VectorWriter", "Reporter")
 
 
 def assemble(name: str, nodes: list[Any], root: str, metadata_connection: Any) -> Pipeline:
@@ -25,24 +22,6 @@ def assemble(name: str, nodes: list[Any], root: str, metadata_connection: Any) -
         metadata_connection_config=metadata_connection,
         enable_cache=True,
     )
-
-
-class Checks(NamedTuple):
-    """From StatisticsGen to the AnomalyGate, which training must wait for."""
-
-    profiler: Any
-    schema: Any
-    validator: Any
-    stop: Any
-
-    @classmethod
-    def of(cls, examples: Any) -> "Checks":
-        profiler = StatisticsGen(examples, stats_options=StatsOptions(schema=feature_schema()))
-        statistics = profiler.outputs["statistics"]
-        schema = SchemaGen(statistics, infer_feature_shape=False, exclude_splits=[VALIDATION, TEST])
-        validator = ExampleValidator(statistics, schema.outputs["schema"])
-        stop = anomaly_gate(anomalies=validator.outputs["anomalies"], statistics=statistics)
-        return cls(profiler, schema, validator, stop.with_id("AnomalyGate"))
 
 
 class Export(NamedTuple):
@@ -60,7 +39,9 @@ class Export(NamedTuple):
     def exported(self) -> Any:
         return self.exporter.outputs["exported"]
 
-    def pushed(self, gate: Any, destination: str) -> tuple[Any, dict[str, Any]]:
+    def pushed(
+        self, gate: Any, destination: str, history: HistorySettings
+    ) -> tuple[Any, dict[str, Any]]:
         """The Pusher, and the inputs from which a Reporter tells what became of the model."""
         inputs = {
             "exported": self.exported,

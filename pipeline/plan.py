@@ -42,12 +42,18 @@ class Plan:
     code_sha256: str
     labels: str | None = None
     labels_sha256: str | None = None
+    accept: bool = False
 
     kind: ClassVar[Kind] = "ImplicitCE"
 
 
 def plan_run(
-    auxiliary: Path, target: Path, out: Path, settings: RunSettings, labels: Path | None = None
+    auxiliary: Path,
+    target: Path,
+    out: Path,
+    settings: RunSettings,
+    labels: Path | None = None,
+    accept: bool = False,
 ) -> Plan:
     """Raise `InputError` for any fault that can be known without training."""
     check_run_folder(out, Plan.kind)
@@ -64,6 +70,7 @@ def plan_run(
         code_sha256=code_sha256(),
         labels=os.path.abspath(labels) if labels else None,
         labels_sha256=sha256_of(labels) if labels else None,
+        accept=accept,
     )
 
 

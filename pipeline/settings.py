@@ -9,11 +9,14 @@ from typing import Any
 import tomli
 from pydantic import Field
 
+from implicitce.components.check_settings import CheckSettings
+from implicitce.components.history_settings import HistorySettings
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
 from implicitce.evaluation.settings import EvaluationSettings, GateSettings, TuningSettings
 from implicitce.evaluation.topics.settings import TopicSettings
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import AnySettings, DataSettings, Settings
+from implicitce.models.descent import RetrainingSettings
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.settings import ModelSettings
 from implicitce.serving.settings import IndexSettings
@@ -33,6 +36,11 @@ class RunSettings(Settings):
     topics: TopicSettings = Field(
         default=TopicSettings(), description="The topic classifiers and their table, given labels"
     )
+    checks: CheckSettings = Field(default=CheckSettings(), description="What stops bad data")
+    retraining: RetrainingSettings = Field(
+        default=RetrainingSettings(), description="How a model follows the served one"
+    )
+    history: HistorySettings = Field(default=HistorySettings(), description="What the folder keeps")
 
     def search_arguments(self) -> dict[str, Any]:
         """For `search_model`, as JSON values. Its objective and seed are the baselines'."""
@@ -54,6 +62,11 @@ class Like2VecRunSettings(Settings):
     model: Like2VecSettings = Field(default=Like2VecSettings(), description="The model")
     evaluation: HoldOutSettings = Field(default=HoldOutSettings(), description="Tuning and testing")
     index: IndexSettings = Field(default=IndexSettings(), description="The ScaNN index")
+    checks: CheckSettings = Field(default=CheckSettings(), description="What stops bad data")
+    retraining: RetrainingSettings = Field(
+        default=RetrainingSettings(), description="How a model follows the served one"
+    )
+    history: HistorySettings = Field(default=HistorySettings(), description="What the folder keeps")
 
 
 def load_settings(

@@ -38,7 +38,11 @@ def like2vec_evaluator(
 
 @component
 def like2vec_gate(
-    evaluation: InputArtifact[ModelEvaluation], blessing: OutputArtifact[ModelBlessing]
+    exported: InputArtifact[Model],
+    evaluation: InputArtifact[ModelEvaluation],
+    destination: Parameter[str],
+    accept: Parameter[int],
+    blessing: OutputArtifact[ModelBlessing],
 ) -> None:
     verdict = read_document(evaluation.uri, Standing).verdict()
     write_document(blessing.uri, verdict)

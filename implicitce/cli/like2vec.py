@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from implicitce.cli.options import Assignments, Config, RunFolder
+from implicitce.cli.options import Accept, Assignments, Config, RunFolder
 
 if TYPE_CHECKING:
     from implicitce.components.like2vec.reporter import Like2VecRecord
@@ -20,6 +20,7 @@ def like2vec(
     out: RunFolder,
     config: Config = None,
     assignments: Assignments = None,
+    accept: Accept = False,
 ) -> None:
     """Embed the items of one domain: train, evaluate, export and push a Like2Vec model.
 
@@ -31,7 +32,7 @@ def like2vec(
     from implicitce.cli.running import run_in_terminal
     from implicitce.pipeline.like2vec_plan import plan_like2vec
 
-    plan = partial(plan_like2vec, interactions, out, settings)
+    plan = partial(plan_like2vec, interactions, out, settings, accept)
     run_in_terminal(plan, _execute, partial(_show, out), out)
 
 

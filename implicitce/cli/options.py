@@ -17,3 +17,7 @@ Assignments = Annotated[
 Model = Annotated[Path, typer.Option(help="A run's folder, a base path or one version")]
 OutFile = Annotated[Path, typer.Option(help="The file to write: .csv or .parquet")]
 RunFolder = Annotated[Path, typer.Option(help="The run's folder: models, report and cache")]
+Accept = Annotated[
+    bool,
+    typer.Option("--accept", help="The data's drift, or a new embedding space, is intended"),
+]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from implicitce.cli.options import Assignments, Auxiliary, Config, RunFolder, Target
+from implicitce.cli.options import Accept, Assignments, Auxiliary, Config, RunFolder, Target
 
 
 def run(
@@ -15,6 +15,7 @@ def run(
     ] = None,
     config: Config = None,
     assignments: Assignments = None,
+    accept: Accept = False,
 ) -> None:
     """Train, compare with baselines, export and push a model.
 
@@ -25,4 +26,4 @@ def run(
     settings = load_settings(config, assignments or ())
     from implicitce.cli.running import run_and_show
 
-    run_and_show(auxiliary, target, out, settings, labels)
+    run_and_show(auxiliary, target, out, settings, labels, accept)

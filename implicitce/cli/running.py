@@ -39,7 +39,12 @@ Record = TypeVar("Record", bound="Release")
 
 
 def run_and_show(
-    auxiliary: Path, target: Path, out: Path, settings: RunSettings, labels: Path | None = None
+    auxiliary: Path,
+    target: Path,
+    out: Path,
+    settings: RunSettings,
+    labels: Path | None = None,
+    accept: bool = False,
 ) -> None:
     def execute(plan: Plan, watcher: "StageWatcher") -> "RunRecord":
         from implicitce.pipeline.local import run_locally
@@ -47,7 +52,7 @@ def run_and_show(
         return run_locally(plan, watcher)
 
     run_in_terminal(
-        lambda: plan_run(auxiliary, target, out, settings, labels), execute, show_run, out
+        lambda: plan_run(auxiliary, target, out, settings, labels, accept), execute, show_run, out
     )
 
 
