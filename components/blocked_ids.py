@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from implicitce.components.files import flush_to_disk, replacing
+from implicitce.components.files import write_whole
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.reader import found_columns, id_column, read_table
 
@@ -47,9 +47,7 @@ def read_stored(destination: Path) -> frozenset[str] | None:
 
 
 def write_stored(destination: Path, ids: Set[str]) -> None:
-    with replacing(destination / STORED) as partial:
-        partial.write_bytes(_IDS.dump_json(sorted(ids), indent=0))
-        flush_to_disk(partial)
+    write_whole(destination / STORED, _IDS.dump_json(sorted(ids), indent=0))
 
 
 def unusable(destination: Path, cause: str) -> InputError:

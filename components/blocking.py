@@ -10,9 +10,9 @@ from implicitce.components import blocked_ids
 from implicitce.components.publishing import (
     current_blocklist,
     export_id,
-    newest_versions,
     push,
-    push_lock,
+    pushing,
+    served_versions,
 )
 from implicitce.interactions.errors import InputError
 from implicitce.models import store
@@ -33,23 +33,20 @@ class Blocking:
 
 
 def listed_ids(destination: Path) -> list[str]:
-    _served(destination)
-    with push_lock(destination):
+    served_versions(destination)
+    with pushing(destination):
         return sorted(current_blocklist(destination))
 
 
 def change_blocklist(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
     """The list is stored first: if the push fails, the next push of any kind applies it."""
-    _served(destination)  # before the lock leaves its file in a mistyped folder
-    try:
-        with push_lock(destination):
-            return _change(destination, edit, ids)
-    except OSError as error:
-        raise InputError(f"{destination}: no new version is being served: {error}") from error
+    served_versions(destination)  # before the lock leaves its file in a mistyped folder
+    with pushing(destination):
+        return _change(destination, edit, ids)
 
 
 def _change(destination: Path, edit: Edit, ids: Set[str]) -> Blocking:
-    served = _served(destination)
+    served = served_versions(destination)
     weights = store.find_weights(next(iter(served.values())))
     catalogue = frozenset(store.read_item_ids(weights).to_numpy())
     try:
@@ -83,13 +80,6 @@ def _check_spelling(unknown: Set[str], catalogue: Set[str]) -> None:
     for item in sorted(unknown):
         if (meant := re.sub(r"^(\d+)\.0$", r"\1", item.strip())) in catalogue:
             raise InputError(f"the model knows {meant!a} but not {item!a}; ids must match exactly")
-
-
-def _served(destination: Path) -> dict[str, Path]:
-    if not (served := newest_versions(destination)):
-        cause = "serves no model" if destination.exists() else "no such folder"
-        raise InputError(f"{destination}: {cause}; expected the folder of a run that has pushed")
-    return served
 
 
 def _needs_a_run(destination: Path, cause: str) -> InputError:

@@ -1,7 +1,9 @@
 """Whole-file writes and content hashes."""
 
+import errno
 import hashlib
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,18 +14,48 @@ from implicitce.interactions.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A name to write to, which becomes `path` only if the block succeeds."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # Not the process id, which containers that share a volume have in common.
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield partial
-        partial.replace(path)
+        flush_to_disk(partial)
+        rename(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(path: Path) -> None:
+    """What a killed `replacing` left. Nobody may be writing `path`."""
+    for partial in path.parent.glob(f".{path.name}.*.partial"):
+        partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Within one folder. It is on the disk before whatever comes next."""
+    source.replace(target)
+    flush_to_disk(target.parent)
+
+
 def flush_to_disk(path: Path) -> None:
     """Without this, a power cut could leave a renamed file or folder with nothing in it."""
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some mounts cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def flush_tree(folder: Path) -> None:
+    for path in (*folder.rglob("*"), folder):
+        flush_to_disk(path)
 
 
 def sha256_of(path: Path) -> str:

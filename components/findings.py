@@ -4,15 +4,21 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from implicitce.components.files import replacing
+from implicitce.components.files import remove_partials, replacing
 
 METRICS, REPORT = "metrics.json", "report.html"
 # A Like2Vec run also leaves these.
 ITEM_VECTORS, USER_VECTORS = "item_vectors.parquet", "user_vectors.parquet"
 USER_GRAPH_VECTORS = "user_graph_vectors.parquet"
+HELD_OUT = "held_out"  # a folder, with `<export id>.json` for each export that passed the gate
 
 
 def write_findings(folder: Path, record: BaseModel, page: str) -> None:
     for name, text in ((METRICS, record.model_dump_json(indent=2)), (REPORT, page)):
         with replacing(folder / name) as partial:
             partial.write_text(text, "utf-8")
+
+
+def remove_unfinished(folder: Path) -> None:
+    for name in (METRICS, REPORT, ITEM_VECTORS, USER_VECTORS, USER_GRAPH_VECTORS):
+        remove_partials(folder / name)

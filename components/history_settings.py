@@ -6,4 +6,13 @@ from implicitce.interactions.settings import Settings
 
 
 class HistorySettings(Settings):
-    keep_versions: int = Field(default=5, ge=2, description="Versions of each export that are kept")
+    keep_versions: int | None = Field(
+        default=5,
+        ge=2,
+        description="Newest versions that are kept, and as many different models; null for all",
+    )
+    keep_runs: int | None = Field(
+        default=5,
+        ge=1,
+        description="Latest runs whose artifacts stay, besides the kept versions'; null for all",
+    )

@@ -1,5 +1,6 @@
 """From a served version back to the users it was trained on, through its run's artifacts."""
 
+from collections.abc import Set
 from pathlib import Path
 
 from ml_metadata import errors
@@ -12,6 +13,8 @@ from implicitce.components.examples import TRAIN, VALIDATION, read_users
 from implicitce.components.ingest import DataSummary
 from implicitce.components.publishing import SERVING, export_id
 from implicitce.interactions.split import Cohort
+
+DATABASE = "metadata.sqlite"
 
 
 def training_users(version: Path) -> Cohort | None:
@@ -29,17 +32,26 @@ def training_users(version: Path) -> Cohort | None:
     return users if len(users) == sum(counts[split] for split in splits) else None
 
 
+def open_metadata(root: Path) -> MetadataStore:
+    """For reading only."""
+    config = ConnectionConfig()
+    config.sqlite.filename_uri = (root / DATABASE).resolve().as_uri()
+    config.sqlite.connection_mode = config.sqlite.READONLY
+    return MetadataStore(config)
+
+
+def export_executions(root: Path, stamps: Set[str | None]) -> list[int]:
+    """The Exporter's executions that made the exports with these ids."""
+    exports = (export for export in root.glob("Exporter/exported/*") if export.name.isdecimal())
+    return [int(one.name) for one in exports if export_id(one / SERVING) in stamps - {None}]
+
+
 def _examples(root: Path, version: Path) -> Path | None:
     """The input of the Exporter's execution that made this version, which need not be the last."""
-    stamp, database = export_id(version), root / "metadata.sqlite"
-    exports = root.glob("Exporter/exported/[0-9]*")
-    executions = [int(export.name) for export in exports if export_id(export / SERVING) == stamp]
-    if not (stamp and executions and database.is_file()):
+    executions = export_executions(root, {export_id(version)})
+    if not (executions and (root / DATABASE).is_file()):
         return None
-    config = ConnectionConfig()
-    config.sqlite.filename_uri = database.as_uri()
-    config.sqlite.connection_mode = config.sqlite.READONLY
-    store = MetadataStore(config)
+    store = open_metadata(root)
     events = store.get_events_by_execution_ids(executions)
     for artifact in store.get_artifacts_by_id([event.artifact_id for event in events]):
         # The address is absolute, and the run's folder may have moved since.

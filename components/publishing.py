@@ -1,27 +1,32 @@
 """Put exports into their serving folders: whole or not at all, and under one new number."""
 
+import errno
 import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from implicitce.components import blocked_ids
-from implicitce.components.files import flush_to_disk
+from implicitce.components import blocked_ids, staging
+from implicitce.components.disk import full_disk
+from implicitce.components.files import remove_partials, write_whole
+from implicitce.components.provenance import Provenance, write_provenance
+from implicitce.interactions.errors import InputError
 from implicitce.interactions.split import Thresholds
-from implicitce.models.blocklist import write_blocklist
-from implicitce.models.store import versions
+from implicitce.models.blocklist import GRAPH_ASSET, write_blocklist
+from implicitce.models.store import BLOCKED, WEIGHTS_FOLDER, read_item_ids, versions
 
 SERVING, SERVING_SCANN = EXPORTS = ("serving", "serving_scann")
 
 _STAMP = "assets.extra/export_id"
 _THRESHOLDS = "assets.extra/split_thresholds.json"
 _BLOCKLIST = "assets.extra/blocklist_sha256"  # of the list that was applied, if any
-_STAGING = ".staging"  # not a number, so no server takes it for a version
+_LAST_NUMBER = ".last_version"
 
 
 def stamp(exports: Iterable[Path], thresholds: Thresholds | None) -> None:
@@ -47,9 +52,41 @@ def read_thresholds(version: Path) -> Thresholds | None:
     return TypeAdapter(Thresholds).validate_json(file.read_bytes()) if file.is_file() else None
 
 
-def push_lock(destination: Path) -> FileLock:
-    """Held by whoever changes a run's versions or its blocklist."""
-    return FileLock(destination / ".push.lock")
+@contextmanager
+def push_lock(destination: Path) -> Iterator[None]:
+    """Held by whoever changes a run's versions or its lists. It first settles a killed push."""
+    with FileLock(destination / ".push.lock"):
+        staging.settle(list(exports_in(destination).values()))
+        for name in (_LAST_NUMBER, blocked_ids.STORED):
+            remove_partials(destination / name)
+        yield
+
+
+@contextmanager
+def pushing(destination: Path) -> Iterator[None]:
+    """The lock, and words for a write that fails under it."""
+    try:
+        destination.mkdir(parents=True, exist_ok=True)
+        with push_lock(destination):
+            yield
+    except OSError as error:
+        cause = full_disk(error, destination) or error
+        raise InputError(f"{destination}: no new version is being served: {cause}") from error
+
+
+def settle(destination: Path) -> None:
+    """Complete or undo a killed push. Without one, nothing is written."""
+    if staging.leftovers(list(exports_in(destination).values())):
+        with pushing(destination):
+            pass
+
+
+def served_versions(destination: Path) -> dict[str, Path]:
+    """`newest_versions`, for a command that needs some."""
+    if not (served := newest_versions(destination)):
+        cause = "serves no model" if destination.exists() else "no such folder"
+        raise InputError(f"{destination}: {cause}; expected the folder of a run that has pushed")
+    return served
 
 
 def newest_versions(destination: Path) -> dict[str, Path]:
@@ -70,15 +107,20 @@ def publish(export: Path, destination: Path) -> int:
 
     They get the folder's blocklist. Nothing is copied if they are the newest already, with it.
     """
-    for name in EXPORTS:
-        (destination / name).mkdir(parents=True, exist_ok=True)
-    sources = {name: export / name for name in EXPORTS}
-    with push_lock(destination):
-        return push(sources, destination, current_blocklist(destination))
+    with pushing(destination):
+        return push(exports_in(export), destination, current_blocklist(destination))
+
+
+def exports_in(folder: Path) -> dict[str, Path]:
+    return {name: folder / name for name in EXPORTS}
 
 
 def push(
-    sources: Mapping[str, Path], destination: Path, blocked: Set[str], link: bool = False
+    sources: Mapping[str, Path],
+    destination: Path,
+    blocked: Set[str],
+    link: bool = False,
+    provenance: Provenance | None = None,
 ) -> int:
     """Serve these SavedModels, by export name, with this blocklist. The caller holds the lock.
 
@@ -89,16 +131,25 @@ def push(
     digest = blocked_ids.digest(blocked)
     if all(_serves(base / str(newest), source, digest) for base, source in bases.items()):
         return newest
-    # The clock keeps numbers rising even after the folders were emptied.
+    version = _take_number(destination, newest)
+    with staging.new_version(list(bases), version) as drafts:
+        for source, draft in zip(bases.values(), drafts, strict=True):
+            _copy(source, draft, link)
+            _apply_blocklist(draft, blocked, digest)
+            if provenance:
+                write_provenance(draft, provenance.model_copy(update={"first_version": version}))
+    return version
+
+
+def _take_number(destination: Path, newest: int) -> int:
+    """A server may still hold a version that was deleted, so its number must not come back.
+
+    The clock stands in for the file that remembers the last number, should that be lost too.
+    """
+    with suppress(FileNotFoundError, ValueError):
+        newest = max(newest, int((destination / _LAST_NUMBER).read_bytes()))
     version = max(newest + 1, int(time.time()))
-    try:
-        for base, source in bases.items():
-            _stage(source, base / _STAGING, blocked, digest, _link if link else shutil.copyfile)
-        for base in bases:
-            (base / _STAGING).rename(base / str(version))
-    finally:
-        for base in bases:
-            shutil.rmtree(base / _STAGING, ignore_errors=True)
+    write_whole(destination / _LAST_NUMBER, b"%d\n" % version)
     return version
 
 
@@ -113,22 +164,37 @@ def _blocklist_digest(version: Path) -> str:
     return file.read_text(errors="replace") if file.is_file() else ""
 
 
-def _stage(
-    source: Path, staging: Path, blocked: Set[str], digest: str, copy: Callable[[str, str], object]
-) -> None:
-    shutil.rmtree(staging, ignore_errors=True)  # left by a killed run
-    shutil.copytree(source, staging, copy_function=copy)
-    if _blocklist_digest(staging) != digest:
-        write_blocklist(staging, blocked)
-        (staging / _BLOCKLIST).unlink(missing_ok=True)  # it may be a link into a served version
-        if digest:
-            (staging / _BLOCKLIST).write_text(digest)
-    for file in filter(Path.is_file, staging.rglob("*")):
-        flush_to_disk(file)
+def _copy(source: Path, draft: Path, link: bool) -> None:
+    """`shutil.copytree` would go on after an error, and turn it into text."""
+    draft.mkdir()
+    for child in source.iterdir():
+        if child.is_dir():
+            _copy(child, draft / child.name, link)
+        elif not (link and _link(child, draft / child.name)):
+            shutil.copyfile(child, draft / child.name)
 
 
-def _link(source: str, copy: str) -> None:
+def _link(source: Path, copy: Path) -> bool:
     try:
-        os.link(os.path.realpath(source), copy)
+        os.link(source.resolve(), copy)
     except OSError:  # a file system without links, or another user's file
-        shutil.copyfile(source, copy)
+        return False
+    return True
+
+
+def _apply_blocklist(draft: Path, blocked: Set[str], digest: str) -> None:
+    if _blocklist_digest(draft) != digest:
+        write_blocklist(draft, blocked)
+        _check_masks(draft)
+        (draft / _BLOCKLIST).unlink(missing_ok=True)  # it may be a link into a served version
+        if digest:
+            (draft / _BLOCKLIST).write_text(digest)
+
+
+def _check_masks(draft: Path) -> None:
+    """NumPy's `tofile` says nothing when a full disk refuses its last buffer."""
+    weights = draft / WEIGHTS_FOLDER
+    items = len(read_item_ids(weights))
+    for mask in (draft / GRAPH_ASSET, weights / BLOCKED):
+        if mask.stat().st_size != items:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(mask))

@@ -41,6 +41,8 @@ def release_of(
     verification = read_document(infra_blessing.uri, Verification)
     if verdict.passed and not verification.passed:
         verdict = verdict.model_copy(update={"passed": False, "reason": verification.reason})
+    if refusal := pushed_model.get_string_custom_property("refusal"):
+        verdict = verdict.model_copy(update={"passed": False, "reason": refusal})
     return Release(
         kind=read_header(Path(exported.uri, SERVING)).kind,
         verdict=verdict,

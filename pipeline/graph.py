@@ -116,7 +116,9 @@ def _release_nodes(
         memories=f"{root}/Gate/served",
         accept=int(plan.accept),
     ).with_id("Gate")
-    push, release = export.pushed(decide, plan.out, settings.history)
+    push, release = export.pushed(
+        decide, evaluate.outputs["evaluation"], plan.out, settings, model if classifiers else None
+    )
     report = reporter(
         examples=examples,
         model_run=trainer.outputs["model_run"],

@@ -39,15 +39,20 @@ def create_like2vec_pipeline(
         **data,
     ).with_id("Trainer")
     export = Export.of(train.outputs["model"], examples, settings.index)
-    evaluate = like2vec_evaluator(exported=export.exported, study=study, **data)
+    evaluate = like2vec_evaluator(
+        exported=export.exported, study=study, min_users=settings.min_users, **data
+    )
     evaluation = evaluate.with_id("Evaluator").outputs["evaluation"]
     decide = like2vec_gate(
         exported=export.exported,
         evaluation=evaluation,
+        settings=settings.gate.model_dump_json(),
         destination=plan.out,
+        memories=f"{root}/Gate/served",
         accept=int(plan.accept),
+        **data,
     ).with_id("Gate")
-    push, release = export.pushed(decide, plan.out, settings.history)
+    push, release = export.pushed(decide, evaluation, plan.out, settings)
     report = like2vec_reporter(
         examples=examples, evaluation=evaluation, settings=settings.model_dump_json(), **release
     ).with_id("Reporter")

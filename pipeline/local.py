@@ -16,14 +16,18 @@ from tfx.orchestration.metadata import Metadata, sqlite_metadata_connection_conf
 from tfx.orchestration.pipeline import Pipeline
 from tfx.orchestration.portable.runtime_parameter_utils import substitute_runtime_parameter
 
+from implicitce.components.artifacts import prune_artifacts, writing_artifacts
 from implicitce.components.documents import Document
 from implicitce.components.findings import METRICS
+from implicitce.components.history_settings import HistorySettings
+from implicitce.components.lineage import DATABASE
 from implicitce.components.reporter import RunRecord
 from implicitce.pipeline.graph import create_pipeline
 from implicitce.pipeline.parts import NEVER_CACHED
 from implicitce.pipeline.plan import Plan
 
-ARTIFACTS, METADATA = "pipeline", "pipeline/metadata.sqlite"
+ARTIFACTS = "pipeline"
+METADATA = f"{ARTIFACTS}/{DATABASE}"
 
 
 class StageWatcher(Protocol):
@@ -34,24 +38,33 @@ class StageWatcher(Protocol):
 
 def run_locally(plan: Plan, watcher: StageWatcher) -> RunRecord:
     """Raises `AnomalousData` if the run stopped before training."""
-    return run_graph(partial(create_pipeline, plan), Path(plan.out), watcher, RunRecord)
+    create = partial(create_pipeline, plan)
+    return run_graph(create, Path(plan.out), plan.settings.history, watcher, RunRecord)
 
 
 def run_graph(
-    create: Callable[[str, Any], Pipeline], out: Path, watcher: StageWatcher, record: type[Document]
+    create: Callable[[str, Any], Pipeline],
+    out: Path,
+    history: HistorySettings,
+    watcher: StageWatcher,
+    record: type[Document],
 ) -> Document:
     """`create` takes the artifacts' folder and the metadata connection."""
-    connection = sqlite_metadata_connection_config(str(out / METADATA))
-    compiled = Compiler().compile(create(str(out / ARTIFACTS), connection))
+    root, connection = out / ARTIFACTS, sqlite_metadata_connection_config(str(out / METADATA))
+    compiled = Compiler().compile(create(str(root), connection))
+    with Metadata(connection):  # creates the database, or repairs it after a kill
+        prune_artifacts(root, history.keep_runs)  # a killed run could not
     gc.freeze()  # spares each collection below the objects that importing TFX made
     try:
         for stage, step in _steps(compiled):
             watcher.started(stage)
-            LocalDagRunner().run_with_ir(step)
+            with writing_artifacts(root):
+                LocalDagRunner().run_with_ir(step)
             gc.collect()  # a stage's model is in reference cycles, and the next loads its own
             watcher.finished(stage, _last_was_cached(connection))
     finally:
         gc.unfreeze()
+        prune_artifacts(root, history.keep_runs)
     return record.model_validate_json((out / METRICS).read_bytes())
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from tfx.orchestration.pipeline import Pipeline
 
 from implicitce.components.exporter import exporter
-from implicitce.components.history_settings import HistorySettings
 from implicitce.components.pusher import pusher
 from implicitce.components.verifier import verifier
+from implicitce.interactions.settings import Settings
 from implicitce.serving.settings import IndexSettings
 
 # They read or write the run's folder, which the cache cannot see change.
@@ -40,7 +40,12 @@ class Export(NamedTuple):
         return self.exporter.outputs["exported"]
 
     def pushed(
-        self, gate: Any, destination: str, history: HistorySettings
+        self,
+        gate: Any,
+        evaluation: Any,
+        destination: str,
+        settings: Settings,
+        classified: Any = None,
     ) -> tuple[Any, dict[str, Any]]:
         """The Pusher, and the inputs from which a Reporter tells what became of the model."""
         inputs = {
@@ -49,5 +54,11 @@ class Export(NamedTuple):
             "infra_blessing": self.verifier.outputs["blessing"],
             "destination": destination,
         }
-        push = pusher(**inputs).with_id("Pusher")
+        push = pusher(
+            examples=self.exporter.inputs["examples"],
+            evaluation=evaluation,
+            classified=classified,
+            settings=settings.model_dump_json(),
+            **inputs,
+        ).with_id("Pusher")
         return push, inputs | {"pushed_model": push.outputs["pushed_model"]}

@@ -11,6 +11,7 @@ from implicitce.cli.embed import embed
 from implicitce.cli.like2vec import like2vec
 from implicitce.cli.recommend import recommend
 from implicitce.cli.reproduce import reproduce
+from implicitce.cli.rollback import rollback
 from implicitce.cli.run import run
 from implicitce.cli.serve import ServeCommand, serve
 from implicitce.cli.status import BAD_INPUT, CRASHED
@@ -24,7 +25,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, recommend, embed, serve, block, demo, compare, topics, like2vec, reproduce):
+for command in (
+    run,
+    recommend,
+    embed,
+    serve,
+    block,
+    rollback,
+    demo,
+    compare,
+    topics,
+    like2vec,
+    reproduce,
+):
     app.command(cls=ServeCommand if command is serve else None)(command)
 
 

@@ -42,7 +42,7 @@ def _execute(plan: "Like2VecPlan", watcher: "StageWatcher") -> "Like2VecRecord":
     from implicitce.pipeline.local import run_graph
 
     create = partial(create_like2vec_pipeline, plan)
-    return run_graph(create, Path(plan.out), watcher, Like2VecRecord)
+    return run_graph(create, Path(plan.out), plan.settings.history, watcher, Like2VecRecord)
 
 
 def _show(out: Path, console: Console, record: "Like2VecRecord") -> None:

@@ -14,8 +14,9 @@ from rich.console import Console
 from implicitce.cli.results import show_run
 from implicitce.cli.status import KEPT_BACK
 from implicitce.cli.terminal import logging_to, plain_console, progress_bar
-from implicitce.components.findings import REPORT
-from implicitce.components.publishing import EXPORTS, SERVING
+from implicitce.components.disk import naming_a_full_disk
+from implicitce.components.findings import REPORT, remove_unfinished
+from implicitce.components.publishing import EXPORTS, SERVING, settle
 from implicitce.interactions.errors import InputError
 from implicitce.models.progress import report, watching
 from implicitce.models.store import Kind, versions
@@ -63,11 +64,13 @@ def run_in_terminal(
     out: Path,
 ) -> None:
     """Returns only if the model is being served. `execute` is the one to import TFX."""
+    settle(out)  # first, as the input may be refused
     with progress_bar(plain_console()) as draw:
         draw("Checking the input", 0, 0)
         plan = make_plan()
-    with _only_run_in(out):
+    with naming_a_full_disk(out), _only_run_in(out):
         check_run_folder(out, plan.kind)  # again: a run may have ended there meanwhile
+        remove_unfinished(out)
         earlier = [int(version.name) for version in versions(out / SERVING)]
         with logging_to(out / LOG) as console:
             if record := _run(partial(execute, plan), console):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from implicitce import InputError
-from implicitce.components import publishing
+from implicitce.components import staging
 from implicitce.components.blocked_ids import STORED, read_id_file
 from implicitce.components.blocking import change_blocklist, listed_ids
 from implicitce.components.publishing import EXPORTS, newest_versions, publish, stamp
@@ -102,8 +102,8 @@ def test_after_a_failed_push_or_a_rollback_the_stored_list_is_applied(out, monke
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(publishing, "flush_to_disk", fail)
-        with pytest.raises(InputError, match=r"no new version .* No space"):
+        patch.setattr(staging, "flush_tree", fail)
+        with pytest.raises(InputError, match=r"no new version .*No space"):
             change_blocklist(out, "add", {"a"})
     assert [len(list((out / name).iterdir())) for name in EXPORTS] == [1, 1]
     for lost in (EXPORTS, EXPORTS[1:]):

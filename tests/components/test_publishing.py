@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from implicitce import InputError
 from implicitce.components import publishing
 from implicitce.components.publishing import EXPORTS, publish, stamp
 from implicitce.interactions.split import Thresholds
@@ -50,7 +51,7 @@ def test_a_copy_that_fails_shows_no_version_in_either_folder(tmp_path, make_expo
     publish(make_export("a"), out)
     before, broken = listing(out), make_export("b")
     (broken / EXPORTS[-1] / "variables").symlink_to(tmp_path / "missing")
-    with pytest.raises(shutil.Error):
+    with pytest.raises(InputError, match="no new version"):
         publish(broken, out)
     assert listing(out) == before
 
