@@ -8,6 +8,7 @@ from implicitce.cli.block import block
 from implicitce.cli.compare import compare
 from implicitce.cli.demo import demo
 from implicitce.cli.embed import embed
+from implicitce.cli.kubeflow import kubeflow
 from implicitce.cli.like2vec import like2vec
 from implicitce.cli.recommend import recommend
 from implicitce.cli.reproduce import reproduce
@@ -39,6 +40,7 @@ for command in (
     reproduce,
 ):
     app.command(cls=ServeCommand if command is serve else None)(command)
+app.add_typer(kubeflow)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""The graph on Kubeflow Pipelines and Vertex AI: its spec, its steps, and their submission."""

@@ -1,0 +1,33 @@
+"""Runs `implicitce` commands, each in a fork of this process, which has only imported libraries.
+
+Reads a JSON job a line, and answers each with the command's exit status.
+"""
+
+import importlib
+import json
+import os
+import sys
+import tempfile
+
+from implicitce.cli import main
+
+if __name__ == "__main__":
+    for library in ("tfx.components", "keras", "gensim"):
+        importlib.import_module(library)
+    for line in sys.stdin:
+        if child := os.fork():
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+            continue
+        job = json.loads(line)
+        log = os.open(job["log"], os.O_WRONLY | os.O_CREAT)
+        for stream in (1, 2):
+            os.dup2(log, stream)
+        os.chdir(job["folder"])
+        os.environ.update(job["environment"])
+        sys.argv, tempfile.tempdir = job["argv"], None
+        try:
+            main()
+        except SystemExit as stop:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(stop.code or 0)  # tearing TensorFlow down takes longer than most steps
