@@ -1,21 +1,29 @@
 """Find the served model in its folder, and measure a new one against it. No TFX here."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from implicitce.components.files import replacing
-from implicitce.components.publishing import SERVING, export_id, read_thresholds
-from implicitce.evaluation.served import ServedComparison, compare_with_served
+from implicitce.components.publishing import SERVING, export_id, newest_versions, read_thresholds
+from implicitce.evaluation.gate import Check
+from implicitce.evaluation.origin import check_space
+from implicitce.evaluation.served import PairedResults, ServedComparison, compare_with_served
+from implicitce.interactions.errors import InputError
 from implicitce.interactions.split import Cohort
+from implicitce.metrics.names import Metric
 from implicitce.metrics.ranks import Ranks
 from implicitce.models import store
 from implicitce.models.implicitce import ImplicitCE
 
+TFMA = "tfma"  # within the Gate's artifact
 _RANKS = "ranks.npz"
 
 
@@ -30,16 +38,37 @@ def read_ranks(folder: Path) -> Ranks:
     return Ranks(catalogue_size=int(arrays.pop("catalogue_size")), **arrays)
 
 
+class Challenge(NamedTuple):
+    served: ServedComparison | None
+    replaced: bool
+    space: Check | None
+
+
 class _Memory(BaseModel):
     fingerprint: str  # of the served version
     result: ServedComparison
+    paired: PairedResults | None  # which `result` leaves out of its JSON
 
 
 @dataclass(frozen=True)
-class Challenger:
+class AnyChallenger(ABC):
     export: Path  # its stock SavedModel
-    evaluation: Path  # holds its ranks of the test users
-    read_test: Callable[[], Cohort]
+
+    def challenge(
+        self, destination: Path, memories: Path, metric: Metric, artifact: Path, accept: bool
+    ) -> Challenge:
+        """All that a gate needs to know of the served model."""
+        served, replaced = self.against_served(destination, memories)
+        sliced = served.sliced(metric, artifact / TFMA) if served else None
+        return Challenge(sliced, replaced, self.space_check(destination, accept))
+
+    def space_check(self, destination: Path, accept: bool) -> Check | None:
+        """The other export's header stands in for an unreadable one, as it does in training."""
+        ours = store.read_header(self.export)
+        for version in newest_versions(destination).values():
+            with suppress(InputError):
+                return check_space(ours, store.read_header(version), int(version.name), accept)
+        return None
 
     def against_served(
         self, destination: Path, memories: Path
@@ -50,34 +79,52 @@ class Challenger:
         so a rerun scores nobody. Once served itself, it gives the result that let it in.
         """
         file = memories / f"{export_id(self.export)}.json"
-        if not (versions := store.versions(destination / SERVING)):
+        if not (served := newest_versions(destination).get(SERVING)):
             file.unlink(missing_ok=True)
             return None, False
-        memory, served = _recall(file), versions[-1]
+        memory = _recall(file)
         if export_id(served) == export_id(self.export):
             return memory.result if memory else None, True
         fingerprint = _fingerprint(served)
         # An obstacle may have gone since, so that result is never reused.
         if not memory or memory.fingerprint != fingerprint or memory.result.obstacle:
-            memory = _Memory(fingerprint=fingerprint, result=self._measure(served))
-            _remember(file, memory)
+            result = self._measure(served)
+            memory = _Memory(fingerprint=fingerprint, result=result, paired=result.paired)
+            _remember(file, memory, export_id(served))
         return memory.result, False
+
+    @abstractmethod
+    def _measure(self, served: Path) -> ServedComparison: ...
+
+
+@dataclass(frozen=True)
+class Challenger(AnyChallenger):
+    evaluation: Path  # holds its ranks of the test users
+    read_test: Callable[[], Cohort]
 
     def _measure(self, served: Path) -> ServedComparison:
         version, test = int(served.name), self.read_test()
         ranks, catalogue = read_ranks(self.evaluation), store.read(self.export).catalogue.ids
-        try:
+
+        def compare() -> ServedComparison:
             model = ImplicitCE.load(served)
             if not (thresholds := read_thresholds(served)):
                 obstacle = "it does not record which users it was trained on"
                 return ServedComparison(version=version, obstacle=obstacle)
             return compare_with_served(ranks, catalogue, test, model, thresholds, version)
-        except MemoryError:
-            raise  # says nothing against the served model
-        except Exception as error:  # damaged files fail in many ways, and must not block for ever
-            cause = f"{type(error).__name__}: {error}".splitlines()[0][:200].rstrip(". ")
-            obstacle = f"it could not be loaded and scored ({cause})"
-            return ServedComparison(version=version, obstacle=obstacle)
+
+        return unless_damaged(version, compare)
+
+
+def unless_damaged(version: int, compare: Callable[[], ServedComparison]) -> ServedComparison:
+    try:
+        return compare()
+    except MemoryError:
+        raise  # says nothing against the served model
+    except Exception as error:  # damaged files fail in many ways, and must not block for ever
+        cause = f"{type(error).__name__}: {error}".splitlines()[0][:200].rstrip(". ")
+        obstacle = f"it could not be loaded and scored ({cause})"
+        return ServedComparison(version=version, obstacle=obstacle)
 
 
 def _fingerprint(version: Path) -> str:
@@ -88,12 +135,18 @@ def _fingerprint(version: Path) -> str:
 
 def _recall(file: Path) -> _Memory | None:
     try:
-        return _Memory.model_validate_json(file.read_bytes())
+        memory = _Memory.model_validate_json(file.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
+    memory.result.paired = memory.paired
+    return memory
 
 
-def _remember(file: Path, memory: _Memory) -> None:
+def _remember(file: Path, memory: _Memory, served_id: str | None) -> None:
+    """Memories hold a row per test user, so only this one and the served model's own are kept."""
     file.parent.mkdir(parents=True, exist_ok=True)
+    for other in file.parent.glob("*.json"):
+        if other.stem != served_id:
+            other.unlink(missing_ok=True)
     with replacing(file) as partial:
         partial.write_text(memory.model_dump_json(), "utf-8")

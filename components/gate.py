@@ -9,7 +9,7 @@ from implicitce.components.champion import Challenger
 from implicitce.components.documents import read_document, write_document
 from implicitce.components.examples import TEST, read_users, split_patterns
 from implicitce.components.publishing import SERVING
-from implicitce.evaluation.gate import judge
+from implicitce.evaluation.gate import Verdict, judge
 from implicitce.evaluation.results import Comparison
 from implicitce.evaluation.settings import GateSettings
 
@@ -30,8 +30,13 @@ def gate(
         evaluation=Path(evaluation.uri),
         read_test=lambda: read_users(split_patterns(examples, TEST)),
     )
-    served, replaced = challenger.against_served(Path(destination), Path(memories))
     comparison = read_document(evaluation.uri, Comparison)
-    verdict = judge(comparison, GateSettings.model_validate_json(settings), served, replaced)
+    challenge = challenger.challenge(
+        Path(destination), Path(memories), comparison.metric, Path(blessing.uri), bool(accept)
+    )
+    pronounce(judge(comparison, GateSettings.model_validate_json(settings), *challenge), blessing)
+
+
+def pronounce(verdict: Verdict, blessing: ModelBlessing) -> None:
     write_document(blessing.uri, verdict)
     blessing.set_int_custom_property("blessed", int(verdict.passed))

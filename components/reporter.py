@@ -19,17 +19,21 @@ from implicitce.components.documents import read_document
 from implicitce.components.findings import write_findings
 from implicitce.components.ingest import DataSummary
 from implicitce.components.labelling import TopicOutcome
+from implicitce.components.publishing import SERVING
 from implicitce.components.release import Release, release_of
 from implicitce.components.tuning import read_trials
 from implicitce.evaluation.comparison import Comparison
+from implicitce.evaluation.origin import Origin
 from implicitce.evaluation.report.page import render_report
 from implicitce.evaluation.report.showcase import Showcase
+from implicitce.models.store import read_header
 from implicitce.models.training_log import TrainingLog
 
 
 class RunRecord(Release):
     """The content of `metrics.json`."""
 
+    origin: Origin
     comparison: Comparison
     topics: TopicOutcome | None  # None without labels
     tuning: list[dict[str, Any]]
@@ -53,12 +57,14 @@ def reporter(
 ) -> None:
     release = release_of(exported, model_blessing, infra_blessing, pushed_model, settings)
     topics = read_document(classified.uri, TopicOutcome) if classified else None
+    training = read_document(model_run.uri, TrainingLog)
     record = RunRecord(
         **dict(release),
+        origin=Origin.of(read_header(Path(exported.uri, SERVING)), training),
         comparison=read_document(evaluation.uri, Comparison),
         topics=topics,
         tuning=read_trials(tuner_results) if tuner_results else [],
-        training=read_document(model_run.uri, TrainingLog),
+        training=training,
         data=read_document(examples.uri, DataSummary),
     )
     page = render_report(
@@ -70,5 +76,6 @@ def reporter(
         record.verification.scann_recall,
         topics.table if topics else None,
         topics.obstacle if topics else None,
+        record.origin,
     )
     write_findings(Path(destination), record, page)

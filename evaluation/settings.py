@@ -15,13 +15,25 @@ class TuningSettings(Settings):
     )
 
 
-class GateSettings(Settings):
+class ServedSettings(Settings):
     max_drop: float | None = Field(
         default=0.02,
         ge=0,
         lt=1,
         description="Share by which a model may be surely worse than the served one; null for any",
     )
+    max_slice_drop: float | None = Field(
+        default=0.1,
+        ge=0,
+        lt=1,
+        description="The same share within one band of history length; null for any",
+    )
+    min_slice_users: int = Field(
+        default=100, ge=2, description="Test users that a band needs to keep a model back"
+    )
+
+
+class GateSettings(ServedSettings):
     beat_baselines: bool = Field(
         default=False, description="Keep a model back if it is behind any baseline that ran"
     )

@@ -12,7 +12,12 @@ from pydantic import Field
 from implicitce.components.check_settings import CheckSettings
 from implicitce.components.history_settings import HistorySettings
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
-from implicitce.evaluation.settings import EvaluationSettings, GateSettings, TuningSettings
+from implicitce.evaluation.settings import (
+    EvaluationSettings,
+    GateSettings,
+    ServedSettings,
+    TuningSettings,
+)
 from implicitce.evaluation.topics.settings import TopicSettings
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import AnySettings, DataSettings, Settings
@@ -61,6 +66,7 @@ class Like2VecRunSettings(Settings):
     )
     model: Like2VecSettings = Field(default=Like2VecSettings(), description="The model")
     evaluation: HoldOutSettings = Field(default=HoldOutSettings(), description="Tuning and testing")
+    gate: ServedSettings = Field(default=ServedSettings(), description="What keeps a model back")
     index: IndexSettings = Field(default=IndexSettings(), description="The ScaNN index")
     checks: CheckSettings = Field(default=CheckSettings(), description="What stops bad data")
     retraining: RetrainingSettings = Field(

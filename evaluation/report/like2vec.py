@@ -6,25 +6,30 @@ from pydantic import BaseModel
 from rich import box
 from rich.table import Table
 
-from implicitce.evaluation.gate import Verdict
+from implicitce.evaluation.gate import Check, Verdict, against_served, figures
 from implicitce.evaluation.like2vec.results import Like2VecEvaluation, RatingError
+from implicitce.evaluation.like2vec.served import GATE_AT, GATE_METRIC
+from implicitce.evaluation.origin import Origin
 from implicitce.evaluation.report.charts import Lines
 from implicitce.evaluation.report.page import template
+from implicitce.evaluation.served import ServedComparison
+from implicitce.evaluation.settings import ServedSettings
 from implicitce.interactions.arrays import Array
-from implicitce.metrics.intervals import Interval, mean_interval
+from implicitce.metrics.intervals import Interval, mean_interval, paired_interval
 
 EXPORTED, POPULARITY = "Like2Vec, exported", "Popularity"
 SHOWN_AT = (1, 5, 10, 20)
-GATE_AT = 10
 
 
 class Standing(BaseModel):
     exported: list[Interval]  # its recall@1, @2, ... on the study's test cases
+    gain: Interval  # paired, over popularity, at GATE_AT
     study: Like2VecEvaluation
 
     @classmethod
-    def of(cls, hits: Array, study: Like2VecEvaluation) -> "Standing":
-        return cls(exported=[mean_interval(column) for column in hits.T], study=study)
+    def of(cls, hits: Array, popularity: Array, study: Like2VecEvaluation) -> "Standing":
+        gain = paired_interval(hits[:, GATE_AT - 1], popularity[:, GATE_AT - 1])
+        return cls(exported=[mean_interval(column) for column in hits.T], gain=gain, study=study)
 
     @property
     def recalls(self) -> dict[str, list[Interval]]:
@@ -41,13 +46,19 @@ class Standing(BaseModel):
             *(f"Left out {name}: {why}." for name, why in study.skipped.items()),
         ]
 
-    def verdict(self) -> Verdict:
+    def verdict(
+        self,
+        settings: ServedSettings | None = None,
+        served: ServedComparison | None = None,
+        replaced: bool = False,
+        space: Check | None = None,
+    ) -> Verdict:
         means = {name: at[GATE_AT - 1].mean for name, at in self.recalls.items()}
         ours, theirs = means[EXPORTED], means[POPULARITY]
         passed = ours > theirs + 1e-9  # the chances are sums of logarithms
         reason = (
             f"Like2Vec {'beats' if passed else 'does not beat'} popularity on Recall@{GATE_AT}: "
-            f"{ours:.4f} against {theirs:.4f} on {self.study.cases:,} held-out items."
+            f"{figures(theirs, self.gain, self.study.cases, 'held-out item')}."
         )
         ahead = [
             f"{name} ({means[name]:.4f})"
@@ -55,7 +66,8 @@ class Standing(BaseModel):
             if means[name] > ours and name != POPULARITY and not name.startswith("Like2Vec")
         ]
         warning = f"On Recall@{GATE_AT}, Like2Vec ({ours:.4f}) is behind {'; '.join(ahead)}."
-        return Verdict(passed=passed, reason=reason, warning=warning if ahead else None)
+        champion = against_served(served, GATE_METRIC, settings or ServedSettings(), replaced)
+        return Verdict.of([(passed, reason), champion, space], warning if ahead else None, served)
 
 
 def terminal_tables(standing: Standing) -> list[Table]:
@@ -69,7 +81,12 @@ def terminal_tables(standing: Standing) -> list[Table]:
 
 
 def render_like2vec(
-    headline: str, verdict: Verdict, standing: Standing, items: int, scann_recall: float | None
+    headline: str,
+    verdict: Verdict,
+    standing: Standing,
+    items: int,
+    scann_recall: float | None,
+    origin: Origin,
 ) -> str:
     recalls = standing.recalls
     drawn = {name: at for name, at in recalls.items() if name != standing.study.chosen}
@@ -96,6 +113,7 @@ def render_like2vec(
         errors=errors,
         rmse=_lines({name: one.rmse for name, one in errors.items()}, False) if errors else None,
         items=items,
+        origin=origin,
         scann_recall=scann_recall,
     )
 

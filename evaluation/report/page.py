@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from implicitce.evaluation.gate import Verdict
+from implicitce.evaluation.origin import Origin
 from implicitce.evaluation.report.charts import Lines, curve, gain_axis, map_labels
 from implicitce.evaluation.report.showcase import Showcase
 from implicitce.evaluation.results import POPULARITY, Comparison
@@ -31,6 +32,7 @@ def render_report(
     scann_recall: float | None = None,
     topics: TopicTable | None = None,
     why_no_topics: str | None = None,
+    origin: Origin | None = None,
 ) -> str:
     model, baselines = comparison.model, comparison.strongest_first
     rows = [row for row in comparison.rows if row.name not in comparison.baselines] + baselines
@@ -56,4 +58,5 @@ def render_report(
         scann_recall=scann_recall,
         topics=topics,
         why_no_topics=why_no_topics,
+        origin=origin,
     )

@@ -1,4 +1,4 @@
-"""What `run` and `compare` print at the end."""
+"""What `run`, `like2vec` and `compare` print at the end."""
 
 from typing import TYPE_CHECKING
 
@@ -7,6 +7,7 @@ from rich.console import Console
 if TYPE_CHECKING:
     from implicitce.components.reporter import RunRecord
     from implicitce.evaluation.gate import Verdict
+    from implicitce.evaluation.origin import Origin
     from implicitce.evaluation.results import Comparison
 
 
@@ -20,6 +21,14 @@ def show_comparison(console: Console, comparison: "Comparison", verdict: "Verdic
         console.print(verdict.warning, style="bold yellow", soft_wrap=True)
 
 
+def show_succession(console: Console, origin: "Origin", verdict: "Verdict") -> None:
+    from implicitce.evaluation.report.slices import slice_table
+
+    if verdict.served and verdict.served.slices:
+        console.print(slice_table(verdict.served), "")
+    console.print(*origin.notes, sep="\n", soft_wrap=True)
+
+
 def show_run(console: Console, record: "RunRecord") -> None:
     from implicitce.evaluation.topics.table import terminal_table
 
@@ -31,3 +40,4 @@ def show_run(console: Console, record: "RunRecord") -> None:
     show_comparison(console, record.comparison, record.verdict)
     if record.topics and record.topics.obstacle:
         console.print(record.topics.obstacle, style="bold yellow", soft_wrap=True)
+    show_succession(console, record.origin, record.verdict)

@@ -1,11 +1,13 @@
+import json
 import shutil
 from dataclasses import replace
 
 import pytest
 
-from implicitce.components.champion import Challenger, write_ranks
+from implicitce.components.champion import TFMA, Challenger, read_ranks, write_ranks
 from implicitce.components.publishing import stamp
 from implicitce.evaluation.outcome import score_users
+from implicitce.metrics.per_user import measure
 from implicitce.models.store import WEIGHTS_FOLDER
 
 
@@ -40,6 +42,33 @@ def test_each_served_version_is_scored_once(tmp_path, challenger, serve, split):
     assert second.version == 10
     shutil.copytree(challenger.export, tmp_path / "serving/11")
     assert idle.against_served(*folders) == (second, True)
+
+
+def test_slices_come_from_memory_in_any_metric(tmp_path, challenger, serve, model, split):
+    folders, idle = (tmp_path, tmp_path / "memories"), replace(challenger, read_test=None)
+    assert idle.challenge(*folders, "err", tmp_path, False) == (None, False, None)
+    assert not (tmp_path / TFMA).exists()
+    serve(9)
+    challenger.against_served(*folders)
+    served, _, space = idle.challenge(*folders, "err", tmp_path, False)
+    assert (space, (tmp_path / TFMA / "eval_config.json").is_file()) == (None, True)
+    err, lengths = measure(read_ranks(tmp_path))["err"], split.test.auxiliary.lengths
+    shortest = lengths <= int(served.slices[0].history.split("-")[-1])
+    assert served.slices[0].served == pytest.approx(err[shortest].mean(), abs=1e-5)
+    assert sum(one.users for one in served.slices) == served.users
+    assert "paired" not in served.model_dump()
+
+
+def test_another_space_blocks_while_a_header_says_so(tmp_path, challenger, serve):
+    stock = serve(9)
+    header = stock / WEIGHTS_FOLDER / "model.json"
+    header.write_text(json.dumps(json.loads(header.read_text()) | {"embedding_space": "other"}))
+    assert [challenger.space_check(tmp_path, accept)[0] for accept in (0, 1)] == [False, True]
+    scann = shutil.copytree(stock, tmp_path / "serving_scann/9")
+    header.write_text("damaged")
+    assert not challenger.space_check(tmp_path, False)[0]
+    shutil.rmtree(scann / WEIGHTS_FOLDER)
+    assert challenger.space_check(tmp_path, False) is None
 
 
 @pytest.mark.parametrize(

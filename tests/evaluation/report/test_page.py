@@ -7,16 +7,24 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from implicitce import ImplicitCE
+from implicitce.cli.results import show_succession
 from implicitce.evaluation.comparison import Contest
 from implicitce.evaluation.gate import Verdict
+from implicitce.evaluation.origin import Origin
 from implicitce.evaluation.report.page import render_report
 from implicitce.evaluation.report.showcase import map_items, pick_examples, showcase
+from implicitce.evaluation.served import ServedComparison
 from implicitce.evaluation.settings import EvaluationSettings
+from implicitce.evaluation.slices import Slice
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.split import Cohort
+from implicitce.metrics.intervals import Interval
+from implicitce.models.descent import Descent
+from implicitce.models.training_log import Epoch
 
 SETTINGS = EvaluationSettings.parse({"baselines": "user kNN", "search": {"max_trials": 1}})
 VERDICT = Verdict(passed=False, reason="Because <b>.", warning="Behind <u>.")
@@ -99,6 +107,26 @@ def test_a_rare_item_is_hidden_where_it_is_recommended_back(report):
     (example,) = pick_examples(repeats)
     assert example.recommended[0][0] is None
     assert best.item_id[0] not in example.history
+
+
+def test_a_successor_shows_its_slices_and_origin_on_the_page_and_the_terminal(report):
+    gain = Interval(mean=0.0125, low=0.01, high=0.015)
+    band = Slice(history="3-7", users=1234, ours=0.3125, served=0.3, gain=gain)
+    overall = {"served": {"ndcg@10": 0.4}, "gain": {"ndcg@10": gain}}
+    served = ServedComparison(version=7, users=2000, slices=[band], **overall)
+    verdict = VERDICT.model_copy(update={"served": served})
+    descent = Descent(parent_space="a1", warm_starts=1, user_similarity=0.9)
+    origin = Origin(embedding_space="a1", descent=descent, resumed_after=1)
+    warm = {"epochs": [Epoch(loss=1, validation_correlation=None)] * 2, "descent": descent}
+    training = report.contest.model.training.model_copy(update=warm)
+    page = render_report("Done", verdict, report.comparison, report.shown, training, origin=origin)
+    console = Console(record=True, width=80)
+    show_succession(console, origin, verdict)
+    for shown in (" ".join(Page(page).texts), console.export_text()):
+        for text in ("Version 7", "3-7", "1,234", "0.3125", "0.4125", "+0.0125", *origin.notes):
+            assert text in shown
+    assert "no validation curve" in page
+    assert "Correlation on validation users" not in page
 
 
 def test_one_test_user_and_no_map_still_render(report):
