@@ -9,7 +9,12 @@ class RetrainingSettings(Settings):
     warm_starts: int = Field(
         default=6, ge=0, description="Warm starts in a row before a run from scratch; 0 for none"
     )
-    warm_epochs: int = Field(default=2, ge=1, description="Passes over the users in a warm start")
+    warm_share: float = Field(
+        default=0.33,
+        gt=0,
+        le=1,
+        description="A warm start's epochs, as a share of those of the last run from scratch",
+    )
     min_similarity: float = Field(
         default=0.5,
         ge=-1,
@@ -28,6 +33,7 @@ class Descent(BaseModel):
     why_cold: str | None = None  # None after a warm start
     warm_starts: int = 0  # in a row, this one included
     cold_users: int = 0  # how many the last run from scratch had
+    cold_epochs: int = 0
     user_similarity: float | None = None
     item_similarity: float | None = None
     why_broken: str | None = None  # None if the model is in `parent_space`

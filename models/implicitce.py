@@ -4,6 +4,7 @@ import copy
 import hashlib
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from implicitce.metrics.names import Metric
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models import store
+from implicitce.models.descent import RetrainingSettings
 from implicitce.models.explanation import explain
 from implicitce.models.filters import Filters
 from implicitce.models.history import History
@@ -27,10 +29,12 @@ from implicitce.models.network import build_network
 from implicitce.models.recommender import Recommender
 from implicitce.models.scoring import Scorer
 from implicitce.models.settings import ModelSettings
+from implicitce.models.succession import succeed
 from implicitce.models.topics import TopicClassifier
 from implicitce.models.training import train
 from implicitce.models.training_log import TrainingLog
 from implicitce.models.vectors import user_vectors, vector_table
+from implicitce.models.warm_start import Parent
 
 _EMBED_BLOCK = 2048
 
@@ -48,9 +52,34 @@ class ImplicitCE(Recommender):
     training: TrainingLog
     embedding_space: str  # embeddings can be compared only within one space
     classifier: TopicClassifier | None = None
+    _champion: "ImplicitCE | None" = None
+    _why_cold: str | None = None
+    _checkpoints: Path | None = None
 
     def __init__(self, **settings: Any) -> None:
         self.settings = ModelSettings.parse(settings)
+        self._retraining = RetrainingSettings()
+
+    def following(
+        self,
+        champion: "ImplicitCE | None",
+        *,
+        checkpoints: str | os.PathLike[str] | None = None,
+        why_cold: str | None = None,
+        **retraining: Any,
+    ) -> "ImplicitCE":
+        """Make the next `fit` start from `champion` where it can, and end in its embedding space.
+
+        `why_cold` forbids the warm start. Other keywords are the fields of `RetrainingSettings`.
+        """
+        self._champion, self._why_cold = copy.copy(champion), why_cold
+        self._checkpoints = Path(checkpoints) if checkpoints else None
+        self._retraining = RetrainingSettings.parse(retraining)
+        return self
+
+    @property
+    def geometry(self) -> dict[str, object]:
+        return self.settings.model_dump(include={"dimensions", "similarity"})
 
     def scores(self, histories: Interactions) -> Array:
         history = self.history(histories)
@@ -127,6 +156,7 @@ class ImplicitCE(Recommender):
         manifest = store.Manifest(
             settings=self.settings, embedding_space=self.embedding_space, training=self.training
         )
+        manifest.descent = self.training.descent
         if self.classifier is not None:
             arrays |= self.classifier.arrays
             manifest.topics = list(self.classifier.topics)
@@ -151,11 +181,27 @@ class ImplicitCE(Recommender):
         return model
 
     def _fit(self, dataset: Dataset) -> None:
-        scorer, self.training = train(dataset, self.settings)
+        champion, self._champion, retraining = self._champion, None, self._retraining
+        parent = why_cold = None
+        if champion:
+            parent = Parent(champion.scorer, champion.training)
+            why_cold = self._why_cold or parent.why_cold(dataset, self.settings, retraining)
+        scorer, self.training = train(
+            dataset,
+            self.settings,
+            True,
+            None if why_cold else parent,
+            retraining,
+            self._checkpoints,
+        )
         self._use(scorer)
         self.classifier = None  # it belonged to the earlier embeddings
         digest = hashlib.blake2b(scorer.network.get_weights()[-2].tobytes(), digest_size=8)
         self.embedding_space = digest.hexdigest()
+        if champion and parent:
+            histories = dataset.users.auxiliary
+            descent = succeed(self, champion, histories, retraining.min_similarity, scorer.rotate)
+            self.training.descent = parent.continued(descent, why_cold, self.training)
 
     def _use(self, scorer: Scorer) -> None:
         self.scorer = scorer

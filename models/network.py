@@ -3,8 +3,11 @@
 import math
 
 import keras
+import numpy as np
 from keras import ops
 
+from implicitce.interactions.arrays import Array
+from implicitce.models.rotation import rotate
 from implicitce.models.settings import ModelSettings
 from implicitce.models.tensors import length
 
@@ -43,3 +46,12 @@ def build_network(settings: ModelSettings, width: int) -> keras.Model:
     if settings.user_bias:
         profile = ops.pad(profile, [[0, 0], [0, 1]])
     return keras.Model(pooled, profile + dense(outputs, variance=0.003)(hidden))
+
+
+def rotate_network(network: keras.Model, settings: ModelSettings, rotation: Array) -> None:
+    """Rotate its outputs. Profiles are added to those, so they must come in rotated too."""
+    dense = [layer for layer in network.layers if isinstance(layer, keras.layers.Dense)]
+    if settings.profiles:
+        dense[0].kernel.assign(rotate(np.array(dense[0].kernel).T, rotation).T)
+    dense[-1].kernel.assign(rotate(np.array(dense[-1].kernel), rotation))
+    dense[-1].bias.assign(rotate(np.array(dense[-1].bias)[None], rotation)[0])

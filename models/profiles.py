@@ -20,6 +20,9 @@ class Profiles:
     def rows(self) -> Array:
         return np.asarray(self._sums * _damping(self._users)[:, None])
 
+    def rotate(self, rotation: Array) -> None:
+        self._embeddings, self._sums = self._embeddings @ rotation, self._sums @ rotation
+
     def pool_without_own(self, users: Array, thinned: Sparse) -> Array:
         """Pool training users' histories as if the rows had been built without each of them.
 

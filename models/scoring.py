@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.history import History, weigh
 from implicitce.models.links.boosts import boosts, boosts_by_entry, in_runs
 from implicitce.models.neighbours import Neighbours
+from implicitce.models.network import rotate_network
 from implicitce.models.ranking import Retrieval
+from implicitce.models.rotation import rotate
 from implicitce.models.settings import ModelSettings
 from implicitce.models.similarity import Similarity
 from implicitce.models.tensors import Tensor, gather, spread, unit
@@ -66,6 +69,12 @@ class Scorer(UserScorer):
 
     def neighbours(self) -> Neighbours:
         return Neighbours(self, self.item_vectors, self.similarity)
+
+    def rotate(self, rotation: Array) -> None:
+        """Turn users' and items' embeddings alike."""
+        rotate_network(self.network, self.settings, rotation)
+        for name in ["item_vectors", *["auxiliary_rows"] * self.settings.profiles]:
+            self.arrays[name].assign(rotate(np.array(self.arrays[name]), rotation))
 
     def _entries(self, history: History) -> _Entries:
         """Only real entries are gathered, so one long history does not widen the whole batch."""

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from keras import ops
 
+from implicitce.interactions.arrays import Array
 from implicitce.models.settings import ModelSettings
 from implicitce.models.tensors import Tensor, inner_products, unit
 
@@ -38,6 +40,16 @@ class Similarity:
         else:
             return self.embedding(rows)
         return ops.concatenate([self.embedding(rows), last], axis=-1)
+
+    def item_rows(self, vectors: Array) -> Array:
+        """Rows that have these `item_vectors`."""
+        if self.is_linear:
+            return vectors
+        embedding = vectors[:, :-1]
+        if not self.settings.item_bias:
+            return embedding
+        bias_squares = -2 * vectors[:, -1] - np.square(embedding).sum(axis=1)
+        return np.column_stack([embedding, np.sqrt(np.maximum(bias_squares, 1e-6))])
 
     def from_inner(self, inner: Tensor, embedding: Tensor) -> Tensor:
         """Scores from `queries . item_vectors`, which has a row for each row of `embedding`."""

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models.descent import Descent
 from implicitce.models.settings import ModelSettings
 from implicitce.models.training_log import TrainingLog
 
@@ -37,6 +38,7 @@ class Header(_Format):
 
     kind: Kind = "ImplicitCE"
     embedding_space: str
+    descent: Descent | None = None
 
 
 class Manifest(Header):

@@ -24,7 +24,7 @@ class Table:
         self.rates = rates
         # Adam's two moments for each column, then its step count or Adagrad's sum of squares.
         moments = 2 * rows.shape[1] if optimizer == "adam" else 0
-        self._state = np.zeros((len(rows), moments + 1), np.float32)
+        self.state = np.zeros((len(rows), moments + 1), np.float32)
         self._unit_columns = unit_columns
 
     def pool(self, bags: Sparse) -> Array:
@@ -36,7 +36,7 @@ class Table:
         by_row.eliminate_zeros()
         _update(
             self.rows,
-            self._state,
+            self.state,
             np.flatnonzero(np.diff(by_row.indptr)),
             by_row.indptr,
             by_row.indices,

@@ -1,8 +1,6 @@
 """The embeddings and the network while they learn."""
 
-import copy
-from typing import Any
-
+import keras
 import numpy as np
 
 from implicitce.interactions.arrays import Array, Sparse
@@ -15,6 +13,8 @@ from implicitce.models.linalg import product, unit_rows, with_values
 from implicitce.models.network import build_network
 from implicitce.models.pretraining import TargetSpace, auxiliary_basis
 from implicitce.models.profiles import Profiles
+from implicitce.models.rotation import Pairs, rotate, shared_rows
+from implicitce.models.scoring import Scorer
 from implicitce.models.settings import ModelSettings
 from implicitce.models.similarity import Similarity
 from implicitce.models.step import Step
@@ -26,9 +26,12 @@ _TRUSTED_USERS = 100  # a pretrained row with this many users learns at half the
 class Trainer:
     """Learns from the dataset's training users who have both domains."""
 
-    def __init__(self, dataset: Dataset, settings: ModelSettings) -> None:
+    def __init__(
+        self, dataset: Dataset, settings: ModelSettings, parent: Scorer | None = None
+    ) -> None:
+        """A `parent` must have the same settings."""
         self.settings, self.similarity = settings, Similarity(settings)
-        self._rng = np.random.default_rng(settings.seed)
+        self.rng = np.random.default_rng(settings.seed)
         size = settings.dimensions
         self._space: TargetSpace | None = None
         self._pretrained = np.zeros((len(dataset.auxiliary_items), 0), np.float32)
@@ -46,12 +49,17 @@ class Trainer:
         self.target = self._target_table(dataset)
         self._learned: Table | None = None
         if not settings.profiles:
-            rows = 0.003 * self._rng.standard_normal((len(self._pretrained), size), np.float32)
+            rows = 0.003 * self.rng.standard_normal((len(self._pretrained), size), np.float32)
             rates = np.full(len(rows), settings.row_learning_rate)
             self._learned = Table(rows, rates, settings.row_optimizer)
+        if parent:  # a small data set can give fewer singular vectors, or more
+            width = parent.arrays["auxiliary_rows"].shape[1] - size
+            self._pretrained = np.pad(self._pretrained, [(0, 0), (0, width)])[:, :width]
         self.network = build_network(settings, size + self._pretrained.shape[1])
-        self._step = Step(self.network, settings)
         self._use(dataset)
+        if parent:
+            self._inherit(parent)
+        self._step = Step(self.network, settings)
 
     def fold_in(self) -> None:
         """Let the validation users join the profiles and the batches."""
@@ -66,7 +74,7 @@ class Trainer:
     def epoch(self, description: str) -> float:
         """One pass over the users; its mean loss."""
         total = 0.0
-        for done, batch in enumerate(self.batches.epoch(self._rng), 1):
+        for done, batch in enumerate(self.batches.epoch(self.rng), 1):
             total += self.train_on(batch)
             progress.report(description, done, len(self.batches))
         self._step.write_back()
@@ -100,12 +108,47 @@ class Trainer:
         outputs = self.network(product(histories, self.auxiliary_rows()), training=False)
         return np.asarray(self.similarity.embedding(outputs))
 
-    def snapshot(self) -> Any:
-        return copy.deepcopy((self.target, self._learned)), self._step.state
+    def state(self) -> list[Array]:
+        """All that training changes. The tables' arrays are the live ones."""
+        tables = [part for table in self._tables for part in (table.rows, table.state)]
+        return [*tables, *map(np.asarray, keras.tree.flatten(self._step.state))]
 
-    def restore(self, snapshot: Any) -> None:
-        (self.target, self._learned), self._step.state = snapshot
+    def restore(self, state: list[Array]) -> None:
+        parts = iter(state)
+        for table in self._tables:
+            table.rows, table.state = next(parts), next(parts)
+        self._step.state = keras.tree.map_structure(
+            lambda _: keras.ops.convert_to_tensor(next(parts)), self._step.state
+        )
         self._step.write_back()
+
+    @property
+    def _tables(self) -> list[Table]:
+        return [self.target, self._learned] if self._learned else [self.target]
+
+    def _inherit(self, parent: Scorer) -> None:
+        """Take the parent's weights by id. Singular vectors come out flipped and rotated each
+        time, so the new ones are first turned to where the parent's network expects them.
+        """
+        size, dataset = self.settings.dimensions, self.dataset
+        old_rows, old_items = (
+            np.asarray(parent.arrays[n]) for n in ("auxiliary_rows", "item_vectors")
+        )
+        new, old = shared_rows(dataset.auxiliary_items.ids, parent.input_ids[: len(old_rows)], None)
+        new_item, old_item = shared_rows(dataset.target_items.ids, parent.item_ids, None)
+        if self._pretrained.size:
+            rotate(self._pretrained, Pairs(self._pretrained[new], old_rows[old, size:]).rotation())
+        if self._learned:
+            self._learned.rows[new] = old_rows[old, :size]
+            pairs = Pairs(self.target.rows[new_item, :size], old_items[old_item, :size])
+        else:
+            pairs = Pairs(self._profiles.rows[new], old_rows[old, :size])
+        rotate(self.target.rows, rotation := pairs.rotation())
+        if self._space and self.settings.profiles:
+            rotate(self._space.basis, rotation)
+            self._profiles.rotate(rotation)
+        self.target.rows[new_item] = self.similarity.item_rows(old_items[old_item])
+        self.network.set_weights(parent.network.get_weights())
 
     def _use(self, dataset: Dataset) -> None:
         self.dataset = dataset
@@ -118,7 +161,7 @@ class Trainer:
 
     def _target_table(self, dataset: Dataset) -> Table:
         settings, size = self.settings, self.settings.dimensions
-        rows = self._rng.standard_normal((len(dataset.target_items), size), np.float32)
+        rows = self.rng.standard_normal((len(dataset.target_items), size), np.float32)
         rates = np.full(len(rows), settings.row_learning_rate)
         if self._space:
             rows *= 0.01 / np.sqrt(size)

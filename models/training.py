@@ -1,70 +1,90 @@
 """Fit ImplicitCE: train, make the choices on validation users, then fold them in."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.models import progress
+from implicitce.models.checkpoint import Checkpoint
+from implicitce.models.descent import RetrainingSettings
 from implicitce.models.links.candidates import REPEAT, Candidates, find_candidates, kinds_on_offer
 from implicitce.models.links.fitting import fit_exponents
 from implicitce.models.links.table import link_arrays
 from implicitce.models.scoring import Scorer
 from implicitce.models.settings import ModelSettings
+from implicitce.models.stopping import train_and_stop
 from implicitce.models.trainer import Trainer
-from implicitce.models.training_log import Epoch, TrainingLog
+from implicitce.models.training_log import TrainingLog
 from implicitce.models.validation import ValidationScores
-
-_MIN_GAIN = 0.001  # of the best correlation so far; a smaller gain does not renew patience
+from implicitce.models.warm_start import Parent
 
 
 def train(
-    dataset: Dataset, settings: ModelSettings, fold_in: bool = True
+    dataset: Dataset,
+    settings: ModelSettings,
+    fold_in: bool = True,
+    parent: Parent | None = None,
+    retraining: RetrainingSettings | None = None,
+    checkpoints: Path | None = None,
 ) -> tuple[Scorer, TrainingLog]:
-    """Without `fold_in` the model stays fair to score on the validation users."""
-    started = time.perf_counter()
-    trainer = Trainer(dataset, settings)
-    epochs, best_epoch = _train_and_stop(trainer)
-    candidates, exponents = {}, {}
-    if settings.links and len(dataset.validation):
+    """Without `fold_in` the model stays fair to score on the validation users.
+
+    A `parent` has learned from them, so they can decide nothing: its choices are kept.
+    """
+    started, retraining = time.perf_counter(), retraining or RetrainingSettings()
+    identity, interval = _identity(dataset, settings, parent), retraining.checkpoint_seconds
+    checkpoint = Checkpoint(checkpoints, identity, interval) if checkpoints else None
+    candidates: dict[str, Candidates] = {}
+    exponents: dict[str, Array] = {}
+    if parent:
+        trainer = Trainer(dataset.folded(), settings, parent.scorer)
+        course = train_and_stop(trainer, parent.warm_epochs(retraining), checkpoint)
+        chosen = parent.training.link_exponents
+        exponents = {kind: np.array(values, np.float32) for kind, values in chosen.items()}
+        candidates = find_candidates(trainer.dataset, exponents)
+    else:
+        trainer = Trainer(dataset, settings)
+        course = train_and_stop(trainer, settings.epochs, checkpoint)
+    if settings.links and len(trainer.dataset.validation):
         progress.report("Fitting links", 0, 0)
         candidates = find_candidates(dataset, kinds_on_offer(dataset))
         exponents = fit_exponents(dataset, candidates, ValidationScores(trainer))
-    if fold_in and len(dataset.validation):
+    if fold_in and len(trainer.dataset.validation):
         trainer.fold_in()
         trainer.epoch("Folding in validation users")
         candidates = find_candidates(trainer.dataset, exponents)
     log = TrainingLog(
-        epochs=epochs,
-        best_epoch=best_epoch,
+        epochs=course.epochs,
+        best_epoch=course.best_epoch,
         link_exponents={kind: values.tolist() for kind, values in exponents.items()},
         seconds=time.perf_counter() - started,
+        users=len(dataset.users),
+        resumed_after=course.resumed_after,
     )
-    return _scorer(trainer, candidates, exponents), log
+    scorer = _scorer(trainer, candidates, exponents)
+    if checkpoint:
+        checkpoint.clear()
+    return scorer, log
 
 
-def _train_and_stop(trainer: Trainer) -> tuple[list[Epoch], int]:
-    """Leaves the trainer at its best epoch; without validation users, at its last."""
-    settings, epochs = trainer.settings, []
-    if not len(trainer.dataset.validation):
-        losses = [trainer.epoch(f"Epoch {n + 1}") for n in range(settings.epochs)]
-        return [Epoch(loss=loss, validation_correlation=None) for loss in losses], len(losses)
-    best, best_epoch, last_gain, snapshot = -2.0, 0, 0, None
-    for number in range(1, settings.epochs + 1):
-        loss = trainer.epoch(f"Epoch {number}")
-        correlation = ValidationScores(trainer).correlation()
-        epochs.append(Epoch(loss=loss, validation_correlation=correlation))
-        if correlation > best + _MIN_GAIN * abs(best):
-            last_gain = number
-        if correlation > best:
-            snapshot = None  # or two would be held at once
-            best, best_epoch, snapshot = correlation, number, trainer.snapshot()
-        if number - last_gain >= settings.patience:
-            break
-    trainer.restore(snapshot)
-    return epochs, best_epoch
+def _identity(
+    dataset: Dataset, settings: ModelSettings, parent: Parent | None
+) -> Iterator[Array | str]:
+    """All that a training's course depends on."""
+    yield f"{version('implicitce')} {dataset.min_users} {settings.model_dump_json()}"
+    yield dataset.is_validation
+    for vocabulary, side in (
+        (dataset.auxiliary_items, dataset.users.auxiliary),
+        (dataset.target_items, dataset.users.target),
+    ):
+        yield from (vocabulary.user_counts, side.weights.indptr, side.weights.indices)
+        yield side.weights.data
+    yield from parent.scorer.network.get_weights() if parent else ()
 
 
 def _scorer(

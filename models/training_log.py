@@ -1,5 +1,7 @@
 from pydantic import BaseModel
 
+from implicitce.models.descent import Descent
+
 
 class Epoch(BaseModel):
     loss: float
@@ -11,3 +13,6 @@ class TrainingLog(BaseModel):
     best_epoch: int  # counted from 1
     link_exponents: dict[str, list[float]] = {}  # for each kind of link that was kept
     seconds: float
+    users: int = 0
+    resumed_after: int = 0  # the epoch of the checkpoint that it went on from
+    descent: Descent | None = None  # None for a model with no predecessor

@@ -19,6 +19,7 @@ from implicitce.interactions.reader import Source
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.vocabulary import Items, Vocabulary
 from implicitce.models import store
+from implicitce.models.descent import Descent, RetrainingSettings
 from implicitce.models.explanation import explain
 from implicitce.models.history import History
 from implicitce.models.like2vec.embedding import user_embeddings
@@ -29,6 +30,7 @@ from implicitce.models.like2vec.space import ItemSpace
 from implicitce.models.like2vec.training import SCORERS, Corpus
 from implicitce.models.progress import report, terminal_bar
 from implicitce.models.recommender import Recommender
+from implicitce.models.succession import succeed
 from implicitce.models.vectors import vector_table
 
 _EMBED_BLOCK = 2048
@@ -51,6 +53,7 @@ class Like2Vec(Recommender):
 
     scorer: Like2VecScorer
     embedding_space: str  # embeddings can be compared only within one space
+    descent: Descent | None = None
     _push: Array | None = None  # what `steer` adds to each item
 
     def __init__(self, **settings: Any) -> None:
@@ -74,6 +77,27 @@ class Like2Vec(Recommender):
             arrays |= corpus.fit_scores(arrays["vectors"], self.settings)
         self._use(corpus.catalogue, arrays, np.count_nonzero(corpus.matrix.getnnz(axis=1)))
         return self
+
+    def align_to(self, champion: "Like2Vec", histories: Source, **retraining: Any) -> "Like2Vec":
+        """Rotate this fitted model into `champion`'s embedding space, which changes no score."""
+
+        def rotate(rotation: Array) -> None:
+            arrays = dict(self._arrays)
+            for name in arrays.keys() & {"vectors", "later"}:
+                arrays[name] = arrays[name] @ rotation
+            if "whitening" in arrays:
+                arrays["whitening"] = rotation.T @ arrays["whitening"]
+            self._use(self.catalogue, arrays, self._users)
+
+        least, blocked = RetrainingSettings.parse(retraining).min_similarity, self.blocked
+        descent = succeed(self, champion, self._read_histories(histories), least, rotate)
+        self.descent = descent.model_copy(update={"why_cold": "Like2Vec has no warm start"})
+        self.blocked = blocked
+        return self
+
+    @property
+    def geometry(self) -> dict[str, object]:
+        return {"dimensions": self._arrays["vectors"].shape[1]}
 
     def scores(self, histories: Interactions) -> Array:
         """A user's own items score `BARRED`."""
@@ -176,6 +200,7 @@ class Like2Vec(Recommender):
         manifest = Like2VecManifest(
             settings=self.settings, embedding_space=self.embedding_space, users=self._users
         )
+        manifest.descent = self.descent
         stored = store.StoredModel(manifest, catalogue.ids, catalogue, self._arrays, self.blocked)
         store.write(stored, folder)
 
@@ -185,7 +210,8 @@ class Like2Vec(Recommender):
         stored = store.read(path, Like2VecManifest)
         model = cls(**stored.manifest.settings.model_dump())
         model._use(stored.catalogue, stored.arrays, stored.manifest.users)
-        model.blocked = stored.blocked
+        model.blocked, model.descent = stored.blocked, stored.manifest.descent
+        model.embedding_space = stored.manifest.embedding_space
         return model
 
     @property
@@ -200,7 +226,7 @@ class Like2Vec(Recommender):
 
     def _use(self, catalogue: Vocabulary, arrays: Mapping[str, Array], users: int) -> None:
         self._catalogue, self._arrays, self._users = catalogue, arrays, users
-        self.blocked = None
+        self.blocked = self.descent = None
         vectors, scorer = arrays["vectors"], SCORERS[self.settings.scoring]
         self.scorer = scorer(self.settings, catalogue, vectors, users, arrays)
         self.embedding_space = hashlib.blake2b(vectors.data, digest_size=8).hexdigest()
