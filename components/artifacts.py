@@ -73,8 +73,9 @@ def _needed(root: Path, store: MetadataStore, keep_runs: int) -> set[str]:
     """The executions whose output the latest runs used, or the runs that exported a version."""
     runs = sorted(run.id for run in store.get_contexts_by_type("pipeline_run"))
     kept = set(runs[-keep_runs:])
-    for execution in export_executions(root, {one.export_id for one in read_past(root.parent)}):
-        kept |= {one.id for one in store.get_contexts_by_execution(execution)}.intersection(runs)
+    exports = export_executions(root, {one.export_id for one in read_past(root.parent)})
+    for export in store.get_executions_by_id(exports):
+        kept |= {one.id for one in store.get_contexts_by_execution(export.id)}.intersection(runs)
     return {Path(one.uri).name for run in kept for one in store.get_artifacts_by_context(run)}
 
 
@@ -84,6 +85,7 @@ def _unused(root: Path, store: MetadataStore, needed: set[str]) -> Iterator[Path
         is_numbered = folder.name.isdecimal() and len(folder.name) < 19 and folder.is_dir()
         if is_numbered and folder.name not in needed and not folder.is_symlink():
             stage = folder.relative_to(root).parts[0]
-            contexts = store.get_contexts_by_execution(int(folder.name))
-            if any(context.name.endswith(f".{stage}") for context in contexts):
-                yield folder
+            for execution in store.get_executions_by_id([int(folder.name)]):
+                contexts = store.get_contexts_by_execution(execution.id)
+                if any(context.name.endswith(f".{stage}") for context in contexts):
+                    yield folder
