@@ -13,7 +13,8 @@ from tfx.orchestration.metadata import sqlite_metadata_connection_config
 
 from implicitce import ImplicitCE, InputError
 from implicitce.components.inputs import split_files
-from implicitce.components.publishing import EXPORTS, read_thresholds
+from implicitce.components.provenance import read_provenance
+from implicitce.components.publishing import EXPORTS, export_id, read_thresholds
 from implicitce.components.vocabularies import read_dataset
 from implicitce.evaluation import tuning
 from implicitce.interactions.dataset import Dataset
@@ -24,9 +25,9 @@ from implicitce.pipeline.settings import load_settings
 from implicitce.serving.servable import Servable
 
 SMALL = ("dimensions=16", "units=32", "epochs=3", "baselines=popularity")
-ALWAYS = {"Gate", "Pusher", "Reporter"}
+ALWAYS = {"AnomalyGate", "Gate", "Pusher", "Reporter"}
 FROM_TRAINER = {"Trainer", "Exporter", "Evaluator", "Verifier", *ALWAYS}
-DATA = {"Ingest", "StatisticsGen", "SchemaGen", "ExampleValidator", "AnomalyGate", "Transform"}
+DATA = {"Ingest", "StatisticsGen", "SchemaGen", "ExampleValidator", "Transform"}
 AWKWARD_IDS = ["007", "7", "12 two words", " padded ", "line\nbreak", "return\r", "日本語"]
 
 
@@ -79,7 +80,7 @@ class Project:
             self.uncached.add(stage)
 
     def served(self):
-        return ImplicitCE.load(self.out).embedding_space
+        return export_id(versions(self.out / "serving")[-1])
 
 
 @pytest.fixture(scope="module")
@@ -171,6 +172,8 @@ def test_labels_add_topics_without_retraining(project, synthetic, tmp_path):
     test = split_files(project.auxiliary, project.target, project.plan().settings.data).test
     newcomers = {*test.users, *set(project.visits.user_id) - set(project.follows.user_id)}
     assert (outcome.table.users, is_served) == (len(newcomers), True)
+    recorded = read_provenance(versions(project.out / "serving")[-1])
+    assert recorded.labels_sha256 == outcome.labels_sha256 != ""
     assert set(ImplicitCE.load(project.out).topics(test.auxiliary).topic) == {"early", "late"}
 
     outcome, is_served = run(synthetic.topics)  # sixteen topics: too few users for any
