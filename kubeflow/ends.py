@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from implicitce.components.findings import METRICS, REPORT
+from implicitce.components.publishing import settle
 from implicitce.evaluation.gate import Verdict
 from implicitce.interactions.errors import InputError
 from implicitce.kubeflow.launcher import Call, local_path
@@ -20,6 +21,7 @@ def plan_step(call: Call, recipe: Recipe, lasting: Sequence[str]) -> None:
     settings = recipe.settings.parse(json.loads(given.pop("settings")))
     accept = given.pop("accept")
     paths = {name: _mounted(name, path, lasting) for name, path in given.items()}
+    settle(paths["out"])  # first, as the input may be refused
     plan = recipe.make_plan(settings=settings, accept=accept, **paths)
     outputs = {"plan": recipe.dump_plan(plan), "mark": take_over(Path(plan.out))}
     call.reply({"parameterValues": outputs})

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from implicitce.components.disk import naming_a_full_disk
 from implicitce.components.files import replacing
+from implicitce.components.findings import remove_unfinished
 from implicitce.interactions.errors import InputError
+from implicitce.pipeline.plan import RUN_LOCK
 
-RUN_LOCK = ".run.lock"
 _OWNER = ".kubeflow_run"
 
 
@@ -18,8 +20,10 @@ def take_over(out: Path) -> str:
     """The new run's mark. It waits for a step that is using the folder."""
     mark = uuid.uuid4().hex
     out.mkdir(parents=True, exist_ok=True)
-    with _locked(out), replacing(out / _OWNER) as partial:
-        partial.write_text(mark)
+    with _locked(out):
+        remove_unfinished(out)
+        with replacing(out / _OWNER) as partial:
+            partial.write_text(mark)
     return mark
 
 
@@ -42,5 +46,5 @@ def _locked(out: Path) -> Iterator[None]:
     except Timeout:
         print(f"Waiting for another run in {out}", flush=True)
         held = lock.acquire(poll_interval=1)
-    with held:
+    with held, naming_a_full_disk(out):
         yield

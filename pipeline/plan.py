@@ -24,6 +24,8 @@ from implicitce.interactions.split import Cohort
 from implicitce.models.store import Kind, read_header, versions
 from implicitce.pipeline.settings import RunSettings
 
+RUN_LOCK = ".run.lock"  # in the run's folder, held by whichever run is using it
+
 _FOLDERS = ("interactions", "metrics", "models", "evaluation", "serving", "components", "pipeline")
 _LIBRARIES = ("gensim", "keras", "scann", "tensorflow", "tfx")
 _WILDCARDS = "*?[]"

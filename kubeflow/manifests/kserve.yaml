@@ -4,7 +4,7 @@ kind: InferenceService
 metadata:
   name: implicitce
   annotations:
-    # A plain Deployment: Knative mounts no volume claims unless it is set up to.
+    # A plain Deployment ("Standard" in newer releases): Knative mounts no claims by default.
     serving.kserve.io/deploymentMode: RawDeployment
 spec:
   predictor:

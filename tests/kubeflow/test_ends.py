@@ -8,6 +8,7 @@ import pytest
 from filelock import FileLock
 
 from implicitce import InputError
+from implicitce.cli.running import RUN_LOCK
 from implicitce.kubeflow.ends import plan_step
 from implicitce.kubeflow.launcher import STAGING_ROOT, Call, local_path
 from implicitce.kubeflow.recipes import RECIPES
@@ -63,7 +64,7 @@ def test_a_new_run_waits_for_the_step_that_is_using_the_folder(tmp_path, capsys)
     mark = take_over(tmp_path)
     with turn_in(tmp_path, mark):
         with pytest.raises(TimeoutError):
-            FileLock(tmp_path / ".run.lock").acquire(blocking=False)  # as a local run would
+            FileLock(tmp_path / RUN_LOCK).acquire(blocking=False)  # as a local run would
         later.start()
         while "Waiting" not in capsys.readouterr().out:
             assert later.is_alive()

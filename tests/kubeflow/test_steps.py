@@ -115,7 +115,7 @@ def test_drift_ends_the_run_before_training_unless_it_is_accepted(site, first, o
     run = site.run(out)
     ended = run.finish()
     assert ended[:2] == ("AnomalyGate", 3), ended.log
-    assert ended.log.splitlines()[-1].startswith("Stopped before training: ")
+    assert "target" in ended.log.partition("Stopped before training: ")[2]
     assert newest_versions(out)["serving"].name == str(first.record["version"])
 
     accepting = site.run(out, accept=True)
