@@ -1,6 +1,5 @@
 """Put exports into their serving folders: whole or not at all, and under one new number."""
 
-import errno
 import os
 import shutil
 import time
@@ -18,8 +17,8 @@ from implicitce.components.files import remove_partials, write_whole
 from implicitce.components.provenance import Provenance, write_provenance
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.split import Thresholds
-from implicitce.models.blocklist import GRAPH_ASSET, write_blocklist
-from implicitce.models.store import BLOCKED, WEIGHTS_FOLDER, read_item_ids, versions
+from implicitce.models.blocklist import write_blocklist
+from implicitce.models.store import versions
 
 SERVING, SERVING_SCANN = EXPORTS = ("serving", "serving_scann")
 
@@ -185,16 +184,6 @@ def _link(source: Path, copy: Path) -> bool:
 def _apply_blocklist(draft: Path, blocked: Set[str], digest: str) -> None:
     if _blocklist_digest(draft) != digest:
         write_blocklist(draft, blocked)
-        _check_masks(draft)
         (draft / _BLOCKLIST).unlink(missing_ok=True)  # it may be a link into a served version
         if digest:
             (draft / _BLOCKLIST).write_text(digest)
-
-
-def _check_masks(draft: Path) -> None:
-    """NumPy's `tofile` says nothing when a full disk refuses its last buffer."""
-    weights = draft / WEIGHTS_FOLDER
-    items = len(read_item_ids(weights))
-    for mask in (draft / GRAPH_ASSET, weights / BLOCKED):
-        if mask.stat().st_size != items:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(mask))

@@ -13,20 +13,20 @@ _BANDS = 5
 
 def by_history(values: Array, lengths: Array) -> dict[str, Interval]:
     """The mean of a per-user metric in each band of history length."""
-    return {label: mean_interval(values[users]) for label, users in _bands(lengths).items()}
+    return {label: mean_interval(values[users]) for label, users in bands_of(lengths).items()}
 
 
 def by_popularity(ranked: Ranks, catalogue: Vocabulary) -> dict[str, Interval]:
     """Recall@10 of the catalogue items in each band of popularity, over the users who have any."""
     known = ranked.only(ranked.items >= 0)
     recalls = {}
-    for label, entries in _bands(catalogue.user_counts[known.items]).items():
+    for label, entries in bands_of(catalogue.user_counts[known.items]).items():
         wanted, found = known.total(entries), known.total(entries & (known.ranks <= TOP))
         recalls[label] = mean_interval(found[wanted > 0] / wanted[wanted > 0])
     return recalls
 
 
-def _bands(counts: Array) -> dict[str, Array]:
+def bands_of(counts: Array) -> dict[str, Array]:
     """Masks of about equal size, named by their range. Equal counts stay together."""
     if not len(counts):
         return {}

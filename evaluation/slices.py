@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy import special
 
-from implicitce.evaluation.breakdown import _bands
+from implicitce.evaluation.breakdown import bands_of
 from implicitce.interactions.arrays import Array
 from implicitce.metrics.intervals import Interval
 
@@ -34,7 +34,7 @@ def slice_by_history(ours: Array, served: Array, lengths: Array, folder: Path) -
     """Shortest histories first. TFMA's own files stay in `folder`."""
     import tensorflow_model_analysis as tfma  # slow, and a first run has no use for it
 
-    bands, names = _bands(lengths), np.empty(len(lengths), object)
+    bands, names = bands_of(lengths), np.empty(len(lengths), object)
     for name, users in bands.items():
         names[users] = name
     # With the served model's result as the label, the squared error is the squared gain.

@@ -19,7 +19,7 @@ def comparison_table(comparison: Comparison) -> Table:
         "never saw.",
         *comparison.left_out_notes,
     ]
-    table = _table(TITLES.values(), notes)
+    table = ruled_table(TITLES.values(), notes)
     best = {metric: max(row.metrics[metric].mean for row in comparison.rows) for metric in TITLES}
     for row in comparison.rows:
         table.add_row(Text(row.name), *(_cell(row.metrics[name], best[name]) for name in TITLES))
@@ -36,18 +36,18 @@ def gain_table(comparison: Comparison) -> Table:
             f"New items are those outside a user's history: {comparison.new_item_users:,} "
             "test users have some."
         ]
-    table = _table(titles, notes)
+    table = ruled_table(titles, notes)
     table.min_width = len(notes[0])
     for row in comparison.rows:
-        cells = [_gain(row.gain.get(comparison.metric))]
+        cells = [gain_cell(row.gain.get(comparison.metric))]
         if row.new_items:
-            cells += [Text(f"{row.new_items.mean:.3f}"), _gain(row.new_items_gain)]
+            cells += [Text(f"{row.new_items.mean:.3f}"), gain_cell(row.new_items_gain)]
         if any(cells):
             table.add_row(Text(row.name), *cells)
     return table
 
 
-def _table(titles: Iterable[str], notes: list[str]) -> Table:
+def ruled_table(titles: Iterable[str], notes: list[str]) -> Table:
     table = Table(
         box=box.SIMPLE_HEAD,
         caption=Text("\n".join(notes), style="dim"),
@@ -61,7 +61,7 @@ def _table(titles: Iterable[str], notes: list[str]) -> Table:
     return table
 
 
-def _gain(gain: Interval | None) -> Text:
+def gain_cell(gain: Interval | None) -> Text:
     if gain is None:
         return Text()
     cell = Text.assemble((f"{gain.mean:+.4f}", ("red", "", "green")[gain.sign + 1]))

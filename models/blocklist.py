@@ -28,5 +28,5 @@ def write_blocklist(version: Path, ids: Iterable[str]) -> int:
     blocked = np.asarray(pc.is_in(catalogue, value_set=pa.array(list(ids), pa.string())), bool)
     for file in (version / GRAPH_ASSET, weights / store.BLOCKED):
         file.unlink(missing_ok=True)  # it may be a hard link into a version that is being served
-        blocked.tofile(file)
+        file.write_bytes(blocked.tobytes())
     return int(blocked.sum())

@@ -2,9 +2,10 @@
 
 import numba
 import numpy as np
+from pandas.util import hash_array
 from scipy import linalg, sparse
 
-from implicitce.interactions.arrays import Array, Sparse
+from implicitce.interactions.arrays import Array, Ids, Sparse
 
 _OVERSAMPLING = 16
 _POWER_ITERATIONS = 2
@@ -23,10 +24,15 @@ def product(matrix: Sparse, dense: Array) -> Array:
     return result
 
 
-def truncated_svd(matrix: Sparse, rank: int, seed: int) -> tuple[Array, Array]:
+def truncated_svd(
+    matrix: Sparse, rank: int, seed: int, names: tuple[Ids, Ids] | None = None
+) -> tuple[Array, Array]:
     """The largest singular values and their right vectors (columns x rank), by random projection.
 
     A matrix of lower rank gives fewer. Only the shorter side is ever orthogonalised.
+
+    Where singular values are close, the random start decides the vectors. Given the `names` of
+    the rows and columns, it is drawn by name, so that similar data gives similar vectors.
     """
     is_wide = matrix.shape[0] < matrix.shape[1]
     tall, wide = matrix.tocsr(), matrix.T.tocsr()
@@ -34,7 +40,12 @@ def truncated_svd(matrix: Sparse, rank: int, seed: int) -> tuple[Array, Array]:
         tall, wide = wide, tall
     side = tall.shape[1]
     width = min(rank + _OVERSAMPLING, side)
-    basis = np.random.default_rng(seed).standard_normal((side, width), np.float32)
+    if names:
+        basis = _noise(
+            hash_array(names[not is_wide], hash_key=f"{seed:016}", categorize=False), width
+        )
+    else:
+        basis = np.random.default_rng(seed).standard_normal((side, width), np.float32)
     for _ in range(_POWER_ITERATIONS + 1):
         image = product(wide, product(tall, basis))
         basis = linalg.qr(image, mode="economic", overwrite_a=True, check_finite=False)[0]
@@ -44,6 +55,14 @@ def truncated_svd(matrix: Sparse, rank: int, seed: int) -> tuple[Array, Array]:
     values = np.sqrt(squares[kept]).astype(np.float32)
     rotation = rotation[:, kept].astype(np.float32)
     return values, image @ (rotation / values) if is_wide else basis @ rotation
+
+
+def _noise(keys: Array, width: int) -> Array:
+    """A row for each key, uniform between -0.5 and 0.5."""
+    noise = np.empty((width, len(keys)), np.float32)
+    for column in range(width):
+        noise[column] = hash_array(keys + np.uint64(column)) / 2.0**64 - 0.5
+    return noise.T
 
 
 def unit_rows(dense: Array) -> Array:

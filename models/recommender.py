@@ -16,8 +16,6 @@ from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import pair_domains, split_users
 from implicitce.interactions.vocabulary import Vocabulary
-from implicitce.models.filters import Filters
-from implicitce.models.item_lists import ItemLists
 from implicitce.models.progress import terminal_bar
 
 AnyRecommender = TypeVar("AnyRecommender", bound="Recommender")
@@ -104,6 +102,10 @@ class Recommender(ABC):
         allow: Source | None = None,
     ) -> Iterator[pa.Table]:
         """`recommend`, a few users at a time."""
+        # These import Keras, which fitting and listing the baselines do without.
+        from implicitce.models.filters import Filters
+        from implicitce.models.item_lists import ItemLists
+
         if k < 1:
             raise InputError(f"k must be at least 1, not {k}")
         k, histories = min(k, len(self.catalogue)), self._read_histories(auxiliary)

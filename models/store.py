@@ -75,7 +75,7 @@ def write(model: StoredModel[AnyManifest], folder: str | os.PathLike[str]) -> No
         pyarrow.parquet.write_table(pa.table(items), draft / "items.parquet")
         np.savez(draft / "arrays.npz", **model.arrays)
         if model.blocked is not None:
-            model.blocked.tofile(draft / BLOCKED)
+            (draft / BLOCKED).write_bytes(model.blocked.tobytes())
         draft.rename(folder)
 
 

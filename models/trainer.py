@@ -36,15 +36,19 @@ class Trainer:
         self._space: TargetSpace | None = None
         self._pretrained = np.zeros((len(dataset.auxiliary_items), 0), np.float32)
         self._is_pretrained = np.zeros(len(dataset.auxiliary_items), bool)
+        users, items = dataset.users.users[~dataset.is_validation], dataset.target_items.ids
         if settings.pretraining != "none":
             progress.report("Pretraining", 0, 0)
             self._is_pretrained = dataset.auxiliary.getnnz(axis=0) >= dataset.min_users
             idf = dataset.idf * self._is_pretrained
             histories = weigh_matrix(dataset.auxiliary, idf, "tfidf")
-            self._pretrained = auxiliary_basis(histories, settings)
-            self._space = TargetSpace(dataset.target, settings)
+            self._pretrained = auxiliary_basis(
+                histories, (users, dataset.auxiliary_items.ids), settings
+            )
+            self._space = TargetSpace(dataset.target, (users, items), settings)
         elif settings.profiles:
-            self._space = TargetSpace(dataset.target[dataset.in_both], settings)
+            both = dataset.in_both
+            self._space = TargetSpace(dataset.target[both], (users[both], items), settings)
 
         self.target = self._target_table(dataset)
         self._learned: Table | None = None

@@ -16,7 +16,8 @@ class BlockedItems(tf.Module):
     def __init__(self, model: AnyModel, scratch: Path) -> None:
         super().__init__()
         nothing = np.zeros(len(model.catalogue), bool)
-        (nothing if model.blocked is None else model.blocked).tofile(scratch / BLOCKED)
+        blocked = nothing if model.blocked is None else model.blocked
+        (scratch / BLOCKED).write_bytes(blocked.tobytes())
         self.mask = tf.Variable(nothing, trainable=False)
         self._file = tf.saved_model.Asset(scratch / BLOCKED)
         self._most_popular = model.scorer.arrays["most_popular"].value

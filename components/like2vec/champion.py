@@ -7,6 +7,7 @@ from pathlib import Path
 
 from implicitce.components.champion import AnyChallenger, unless_damaged
 from implicitce.components.files import replacing
+from implicitce.components.findings import HELD_OUT
 from implicitce.components.publishing import export_id
 from implicitce.evaluation.like2vec.served import HeldOut, compare_with_served
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
@@ -14,8 +15,6 @@ from implicitce.evaluation.like2vec.split import split_events
 from implicitce.evaluation.served import ServedComparison
 from implicitce.interactions.events import Events
 from implicitce.models.like2vec.model import Like2Vec
-
-_HELD_OUT = "held_out"  # within a run's folder: a file for each export that passed the gate
 
 
 @dataclass(frozen=True)
@@ -45,4 +44,4 @@ class Like2VecChallenger(AnyChallenger):
         return unless_damaged(version, compare)
 
     def _record_of(self, export: Path) -> Path:
-        return self.destination / _HELD_OUT / f"{export_id(export)}.json"
+        return self.destination / HELD_OUT / f"{export_id(export)}.json"

@@ -32,8 +32,8 @@ def evaluate(
     corpus = Corpus(split.training, min_users)
     methods = Methods(corpus, settings, hold_out.tune)
     methods.embedding(settings.min_weight)  # data without a graph is refused for that first
-    validation = _cases(split, split.validation, corpus.catalogue, hold_out)
-    test = _cases(split, split.test, corpus.catalogue, hold_out)
+    validation = cases_of(split, split.validation, corpus.catalogue, hold_out)
+    test = cases_of(split, split.test, corpus.catalogue, hold_out)
 
     ours, skipped = methods.ours(), {}
     rivals = [methods.popularity()]
@@ -67,11 +67,11 @@ def evaluate(
 
 def model_hits(model: Like2Vec, split: EventSplit, hold_out: HoldOutSettings) -> Array:
     """Test cases x N for a fitted model. Any two models get the same cases, so these pair up."""
-    cases = _cases(split, split.test, model.catalogue, hold_out)
+    cases = cases_of(split, split.test, model.catalogue, hold_out)
     return cases.hits(model.scorer.matrix_scores)
 
 
-def _cases(
+def cases_of(
     split: EventSplit, held_out: Events, catalogue: Vocabulary, hold_out: HoldOutSettings
 ) -> Cases:
     # Tuning must not know even which items the test holds.

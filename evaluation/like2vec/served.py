@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array
 from pydantic import BaseModel
 
 from implicitce.evaluation.like2vec.cases import Cases
-from implicitce.evaluation.like2vec.evaluate import _cases
+from implicitce.evaluation.like2vec.evaluate import cases_of
 from implicitce.evaluation.like2vec.methods import Methods
 from implicitce.evaluation.like2vec.results import Like2VecEvaluation
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
-from implicitce.evaluation.like2vec.split import EventSplit
+from implicitce.evaluation.like2vec.split import EventSplit, pair_places
 from implicitce.evaluation.served import PairedResults, ServedComparison
 from implicitce.interactions.arrays import Array, Ids, Sparse
 from implicitce.interactions.vocabulary import Vocabulary
@@ -34,11 +33,11 @@ class HeldOut(BaseModel):
     @classmethod
     def of(cls, split: EventSplit) -> "HeldOut":
         test = split.test
-        places = _places(test.users[test.rows], test.items[test.columns])
+        places = pair_places(test.users, test.items, test.rows, test.columns)
         return cls(first=places.min(), last=places.max())
 
     def holds(self, users: Ids, items: Ids) -> Array:
-        places = _places(users, items)
+        places = pair_places(users, items, each := np.arange(len(users)), each)
         return np.asarray((places >= self.first) & (places <= self.last))
 
 
@@ -49,7 +48,7 @@ def popularity_hits(
     corpus = Corpus(split.training, min_users)
     method = Methods(corpus, study.settings, tune=False).popularity()
     scores = method.build(study.method(method.name).choice)
-    return _cases(split, split.test, corpus.catalogue, hold_out).hits(scores)
+    return cases_of(split, split.test, corpus.catalogue, hold_out).hits(scores)
 
 
 def compare_with_served(
@@ -64,7 +63,7 @@ def compare_with_served(
     # Both rank one catalogue, in which every held-out item has a place.
     ids = pd.unique(np.concatenate([ours.catalogue.ids, served.catalogue.ids, split.test.items]))
     common = Vocabulary(ids, np.zeros(len(ids), np.int64))
-    cases = _cases(split, split.test, common, hold_out)
+    cases = cases_of(split, split.test, common, hold_out)
     unseen = theirs.holds(split.test.users[cases.users], ids[cases.items])
     cases = replace(cases, users=cases.users[unseen], items=cases.items[unseen])
     users, owners, counts = np.unique(cases.users, return_inverse=True, return_counts=True)
@@ -89,9 +88,3 @@ def _hits(model: Like2Vec, cases: Cases, common: Vocabulary) -> Array:
         return values
 
     return np.asarray(cases.hits(scores)[:, GATE_AT - 1] * np.isin(cases.items, own))
-
-
-def _places(users: Ids, items: Ids) -> Array:
-    """Each pair's hash, as `split_events` takes it."""
-    rows, columns = (hash_array(ids, categorize=False) for ids in (users, items))
-    return np.asarray(hash_array(hash_array(rows) ^ columns) / 2.0**64)

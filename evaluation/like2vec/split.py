@@ -6,7 +6,7 @@ import numpy as np
 from pandas.util import hash_array
 
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
-from implicitce.interactions.arrays import Array
+from implicitce.interactions.arrays import Array, Ids
 from implicitce.interactions.events import Events
 
 _ENOUGH_PAIRS = 2000
@@ -25,8 +25,7 @@ class EventSplit:
 
 
 def split_events(events: Events, settings: HoldOutSettings) -> EventSplit:
-    users, items = (hash_array(ids, categorize=False) for ids in (events.users, events.items))
-    place = hash_array(hash_array(users)[events.rows] ^ items[events.columns]) / 2.0**64
+    place = pair_places(events.users, events.items, events.rows, events.columns)
     weights = events.totals().weights.data
     share = np.clip(_ENOUGH_PAIRS / max(len(weights), 1), settings.share, _MAX_SHARE)
     start = settings.fold * _MAX_SHARE
@@ -41,6 +40,12 @@ def split_events(events: Events, settings: HoldOutSettings) -> EventSplit:
         events.take(~is_test),
         float(weights.max(initial=0)) if are_ratings else None,
     )
+
+
+def pair_places(users: Ids, items: Ids, rows: Array, columns: Array) -> Array:
+    """A number in [0, 1) for each pair of `users[rows]` and `items[columns]`, by their ids."""
+    users, items = (hash_array(ids, categorize=False) for ids in (users, items))
+    return np.asarray(hash_array(hash_array(users)[rows] ^ items[columns]) / 2.0**64)
 
 
 def _look_like_ratings(weights: Array) -> bool:

@@ -6,6 +6,7 @@ import typer
 from rich.console import Console
 
 from implicitce.cli.options import Accept, Assignments, Config, RunFolder
+from implicitce.cli.results import show_succession
 
 if TYPE_CHECKING:
     from implicitce.components.like2vec.reporter import Like2VecRecord
@@ -51,6 +52,7 @@ def _show(out: Path, console: Console, record: "Like2VecRecord") -> None:
 
     console.print(*terminal_tables(record.evaluation))
     console.print(*record.evaluation.notes, "", sep="\n", soft_wrap=True)
+    show_succession(console, record.origin, record.verdict)
     if record.verdict.warning:
         console.print(record.verdict.warning, style="bold yellow", soft_wrap=True)
     if record.version:

@@ -41,7 +41,7 @@ def test_an_unchanged_run_ends_as_it_did(pushed, files, run_small):
     metrics = (pushed.out / "metrics.json").read_text()
     again = run_small(files.auxiliary, files.target, pushed.out)
     assert again.returncode == 0
-    assert again.stdout.count("cached") == 10
+    assert again.stdout.count("cached") == 9
     expected = closing(pushed.result).replace("Pushed", "Nothing changed: still serving")
     assert closing(again) == expected
     assert (pushed.out / "metrics.json").read_text() == metrics

@@ -19,3 +19,17 @@ def test_svd_is_numpys_and_stops_at_the_matrixs_rank(shape):
     _, expected, rows = np.linalg.svd(dense)
     np.testing.assert_allclose(values, expected[:6], rtol=1e-4)
     np.testing.assert_allclose(np.abs(rows[:6] @ vectors), np.eye(6), atol=1e-3)
+
+
+def test_named_rows_give_the_same_vectors_in_any_order():
+    """The spectrum of noise is flat, so here the random start decides."""
+    matrix = sparse.random(300, 900, 0.02, "csr", np.float32, random_state=0)
+    users, items = (np.arange(size).astype(str).astype(object) for size in matrix.shape)
+    order = np.random.default_rng(0).permutation(300)
+    first = truncated_svd(matrix, 20, 0, (users, items))[1]
+
+    def overlap(seed):
+        other = truncated_svd(matrix[order], 20, seed, (users[order], items))[1]
+        return np.square(first.T @ other).sum() / 20
+
+    assert overlap(0) > 0.999 > 0.9 > overlap(1)
