@@ -7,6 +7,8 @@ from tfx.utils.path_utils import serving_model_dir
 
 from implicitce.components.annotations import InputArtifact, OutputArtifact, Parameter, component
 from implicitce.components.documents import read_document, write_document
+from implicitce.components.drift.baseline import stamp_profile
+from implicitce.components.drift.profile import Census
 from implicitce.components.examples import TRAIN, VALIDATION, read_users, split_patterns
 from implicitce.components.ingest import DataSummary
 from implicitce.components.publishing import EXPORTS, stamp
@@ -29,4 +31,5 @@ def exporter(
     index = export(trained, histories, stock, scann, IndexSettings.model_validate_json(settings))
     split = read_document(examples.uri, DataSummary) if isinstance(trained, ImplicitCE) else None
     stamp([stock, scann], split.thresholds if split else None)
+    stamp_profile([stock, scann], Census.read(examples.uri))
     write_document(exported.uri, index)

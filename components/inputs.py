@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import Cohort, Split, pair_domains, split_users
@@ -11,9 +12,15 @@ MIN_TEST_USERS = 2  # one user gives no interval
 
 
 def split_files(auxiliary: Path, target: Path, settings: DataSettings) -> Split:
+    return read_and_split(auxiliary, target, settings)[1]
+
+
+def read_and_split(
+    auxiliary: Path, target: Path, settings: DataSettings
+) -> tuple[tuple[Interactions, Interactions], Split]:
     domains = read_interactions(auxiliary), read_interactions(target)
     try:
-        return _split(pair_domains(*domains, settings.min_interactions), settings)
+        return domains, _split(pair_domains(*domains, settings.min_interactions), settings)
     except InputError as error:
         raise InputError(f"{auxiliary} and {target}: {error}") from None
 

@@ -18,6 +18,7 @@ import pyarrow.parquet
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
+from implicitce.interactions.truncation import ends_mid_line, why_unreadable
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table | Interactions
 Locate: TypeAlias = Callable[[int], str]
@@ -56,11 +57,11 @@ def read_table(source: Source, check_columns: CheckColumns) -> tuple[pa.Table, s
         else:
             table = _read_csv(name, check_columns) if is_csv else pyarrow.parquet.read_table(name)
     except (pa.ArrowException, OSError, EOFError, csv.Error) as error:
-        raise InputError(f"{name}: cannot be read: {error}") from error
+        raise InputError(f"{name}: cannot be read: {why_unreadable(name, error)}") from error
 
     def locate(row: int) -> str:
         if is_csv:
-            return f"{name}, line {next(islice(_records(name), row + 1, None))[0]}"
+            return _place(name, next(islice(_records(name), row + 1, None))[0])
         return f"{name}, row {row + 1}"
 
     tidy = [column.strip().lower() for column in table.column_names]
@@ -85,11 +86,10 @@ def _read_csv(path: str, check_columns: CheckColumns) -> pa.Table:
         # Arrow's parallel parser does not know line numbers.
         for line, fields in _records(path):
             if len(fields) != len(header):
-                raise InputError(
-                    f"{path}, line {line}: {len(fields)} fields where the header has {len(header)}"
-                ) from None
+                cause = f"{len(fields)} fields where the header has {len(header)}"
+                raise InputError(f"{_place(path, line)}: {cause}") from None
             if "\ufffd" in "".join(fields):
-                raise InputError(f"{path}, line {line}: not UTF-8; save it as UTF-8") from None
+                raise InputError(f"{_place(path, line)}: not UTF-8; save it as UTF-8") from None
         raise
     # Spaces around a column's name show that the file pads its fields.
     columns = [
@@ -97,6 +97,12 @@ def _read_csv(path: str, check_columns: CheckColumns) -> pa.Table:
         for name, values in zip(table.column_names, table.columns, strict=True)
     ]
     return pa.table(columns, names=table.column_names)
+
+
+def _place(path: str, line: int) -> str:
+    """A faulty line. If it is the last and has no end, that is the likelier cause."""
+    is_cut = ends_mid_line(path) and all(start <= line for start, _ in _records(path))
+    return f"{path}, line {line}" + " (it ends in mid-line: the file looks truncated)" * is_cut
 
 
 def _records(path: str) -> Iterator[tuple[int, list[str]]]:

@@ -27,6 +27,8 @@ class Checks(NamedTuple):
         stop = anomaly_gate(
             anomalies=validator.outputs["anomalies"],
             statistics=statistics,
+            schema=schema.outputs["schema"],
+            examples=examples,
             settings=settings.model_dump_json(),
             destination=destination,
             accept=accept,

@@ -10,11 +10,13 @@ from tfx.types.standard_artifacts import Examples
 
 from implicitce.components.annotations import OutputArtifact, Parameter, component
 from implicitce.components.documents import write_document
+from implicitce.components.drift.profile import INTERACTIONS, Census
 from implicitce.components.examples import TEST, TRAIN, VALIDATION, write_splits
 from implicitce.components.files import require_unchanged
 from implicitce.interactions.events import Events, read_events
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.split import Cohort, user_hashes
+from implicitce.interactions.truncation import ends_mid_line
 
 _EVENTS = "events.parquet"
 _TURNS = (TRAIN, TEST, VALIDATION, TRAIN)
@@ -39,6 +41,8 @@ def ingest_events(
     require_unchanged(interactions, interactions_sha256)
     totals = events.totals()
     totals = totals.take(totals.lengths > 0)
+    endings = {INTERACTIONS: ends_mid_line(interactions)}
+    Census.of({INTERACTIONS: totals}, endings).write(examples.uri)
     everyone = Cohort(totals, Interactions(totals.users, totals.items[:0], totals.weights[:, :0]))
     splits = np.resize(_TURNS, len(everyone))[user_hashes(everyone.users).argsort().argsort()]
     write_splits(examples, {name: everyone.take(splits == name) for name in set(_TURNS)})

@@ -1,0 +1,1 @@
+"""Today's data against the data of the version being served. No TFX here."""
