@@ -66,9 +66,18 @@ def test_vectors_go_to_stamped_files(run):
 def test_a_rerun_is_cached_and_restores_a_lost_file(run, command):
     (run.out / "item_vectors.parquet").unlink()
     again = command(*run.arguments)
-    assert again.stdout.count("cached") == 10
+    assert again.stdout.count("cached") == 9
     assert f"Nothing changed: still serving version {run.metrics['version']}" in again.stdout
     assert (run.out / "item_vectors.parquet").is_file()
+
+
+def test_a_truncated_file_stops_the_run(tmp_path, run, command):
+    shutil.copytree(run.out / "serving", tmp_path / "serving")
+    run.ratings[: len(run.ratings) // 2].to_csv(tmp_path / "half.csv", index=False)
+    result = command("like2vec", "--interactions", tmp_path / "half.csv", "--out", tmp_path, *SMALL)
+    assert result.returncode == 3
+    assert "the interactions file looks truncated" in result.stdout
+    assert "Tuner" not in result.stdout
 
 
 def test_the_gate_needs_more_than_popularity(run):
