@@ -20,7 +20,7 @@ from implicitce.components.publishing import EXPORTS, SERVING, settle
 from implicitce.interactions.errors import InputError
 from implicitce.models.progress import report, watching
 from implicitce.models.store import Kind, versions
-from implicitce.pipeline.plan import Plan, check_run_folder, plan_run
+from implicitce.pipeline.plan import RUN_LOCK, Plan, check_run_folder, plan_run
 from implicitce.pipeline.settings import RunSettings
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from implicitce.components.reporter import RunRecord
     from implicitce.pipeline.local import StageWatcher
 
-LOG, RUN_LOCK = "run.log", ".run.lock"
+LOG = "run.log"
 
 
 class _Planned(Protocol):
