@@ -17,12 +17,11 @@ def compare(
 ) -> None:
     """Train a model and compare it with every baseline. Nothing is exported or pushed."""
     from implicitce.cli.results import show_comparison
-    from implicitce.cli.running import RUN_LOCK
     from implicitce.cli.terminal import progress_bar, quietly
     from implicitce.components.findings import METRICS, REPORT
     from implicitce.components.publishing import SERVING
     from implicitce.models.progress import report, watching
-    from implicitce.pipeline.plan import check_writable, checked_data
+    from implicitce.pipeline.plan import RUN_LOCK, check_writable, checked_data
     from implicitce.pipeline.settings import load_settings
 
     settings = load_settings(config, assignments or (), {"evaluation.baselines": "all"})
