@@ -11,6 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
+from twitter_shape import AUXILIARY_ITEMS, ITEMS_PER_USER, TARGET_ITEMS, USERS
 
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.split import Cohort
@@ -24,7 +25,6 @@ from implicitce.models.settings import ModelSettings
 from implicitce.models.tensors import Tensor, unit
 from implicitce.models.trainer import Trainer
 
-USERS, AUXILIARY_ITEMS, TARGET_ITEMS, ITEMS_PER_USER = 359_066, 95_352, 829_131, 64
 PAPER_BATCH = 64
 SECONDS = 15
 

@@ -104,7 +104,8 @@ class Challenger(AnyChallenger):
 
     def _measure(self, served: Path) -> ServedComparison:
         version, test = int(served.name), self.read_test()
-        ranks, catalogue = read_ranks(self.evaluation), store.read(self.export).catalogue.ids
+        ranks = read_ranks(self.evaluation)
+        catalogue = store.read_item_ids(store.find_weights(self.export)).to_numpy()
 
         def compare() -> ServedComparison:
             model = ImplicitCE.load(served)

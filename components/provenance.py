@@ -1,12 +1,13 @@
 """What a version records of its making. It ships with the model: no user ids, no local paths."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
+from implicitce.interactions.settings import flatten
 from implicitce.models.store import Kind
 
 FORMAT_VERSION = 1
@@ -57,7 +58,7 @@ class Provenance(BaseModel):
 
     def _settings(self, *groups: str) -> Recipe:
         chosen = {name: value for name, value in self.settings.items() if name in groups}
-        return {name: value for name, value in _flatten(chosen) if name != _WITHOUT_EFFECT}
+        return {name: value for name, value in flatten(chosen) if name != _WITHOUT_EFFECT}
 
 
 def agree(one: Recipe, other: Recipe) -> bool:
@@ -77,11 +78,3 @@ def read_provenance(version: Path) -> Provenance | None:
     except (OSError, ValidationError):
         return None
     return provenance if provenance.format_version <= FORMAT_VERSION else None
-
-
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value

@@ -41,6 +41,10 @@ class Interactions:
         """How many items each user has."""
         return np.diff(self.weights.indptr)
 
+    def has_any(self, items: Ids) -> Array:
+        """Which users have at least one of these items."""
+        return np.asarray(self.weights @ pd.Index(self.items, dtype=object).isin(items) > 0)
+
     def take(self, rows: Array | slice) -> "Interactions":
         """Some users, by position or mask, with only the items they touched."""
         weights = self.weights[rows]

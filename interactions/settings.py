@@ -1,7 +1,7 @@
 """The base of every settings class, and the settings of the data itself."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -61,3 +61,12 @@ class DataSettings(Settings):
     max_held_out: int = Field(
         default=10_000, ge=1, description="Most users in each of the two held-out groups"
     )
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested settings by their dotted names."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

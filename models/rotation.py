@@ -58,8 +58,7 @@ def shared_rows(new_ids: Ids, old_ids: Ids, most: int | None = _SAMPLE) -> tuple
 
 def known_to_both(histories: Interactions, new_ids: Ids, old_ids: Ids) -> Interactions:
     """A seeded sample of the users who have an item that both models know."""
-    items = pd.Index(histories.items, dtype=object)
-    knows = histories.weights @ (items.isin(new_ids) & items.isin(old_ids)) > 0
+    knows = histories.has_any(new_ids[shared_rows(new_ids, old_ids, None)[0]])
     return histories.take(np.random.default_rng(0).permutation(np.flatnonzero(knows))[:_SAMPLE])
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from implicitce.evaluation.settings import (
 )
 from implicitce.evaluation.topics.settings import TopicSettings
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.settings import AnySettings, DataSettings, Settings
+from implicitce.interactions.settings import AnySettings, DataSettings, Settings, flatten
 from implicitce.models.descent import RetrainingSettings
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.settings import ModelSettings
@@ -91,7 +91,7 @@ def load_as(
 ) -> AnySettings:
     """Defaults, with a command's own over them, then the file, then each `name=value` in turn."""
     names = kind.names()
-    from_file = dict(_flatten(_read_toml(config))) if config else {}
+    from_file = dict(flatten(_read_toml(config))) if config else {}
     values: dict[str, Any] = {}
     _assign(values, defaults or {}, names)
     try:
@@ -110,14 +110,6 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomli.loads(path.read_text("utf-8-sig"))
     except (OSError, UnicodeDecodeError, tomli.TOMLDecodeError) as error:
         raise InputError(f"{path}: cannot be read as TOML: {error}") from error
-
-
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _parse_assignment(assignment: str) -> dict[str, Any]:

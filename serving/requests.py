@@ -15,7 +15,7 @@ from implicitce.serving.limits import MAX_FILTER, MAX_HISTORY, MAX_K
 MAX_WEIGHT = 1e12  # a whole row of these can be added up and squared in float32
 DEFAULT_K = 10
 
-_TYPES = {
+FEATURE_TYPES = {
     "item_ids": tf.string,
     "weights": tf.float32,
     "k": tf.int64,
@@ -23,7 +23,7 @@ _TYPES = {
     "allow": tf.string,
     "target_item": tf.string,
 }
-_FEATURES = {name: tf.io.RaggedFeature(dtype) for name, dtype in _TYPES.items()}
+_FEATURES = {name: tf.io.RaggedFeature(dtype) for name, dtype in FEATURE_TYPES.items()}
 
 
 class Request(NamedTuple):

@@ -17,6 +17,7 @@ from implicitce.interactions.errors import InputError
 from implicitce.serving.errors import RequestError, invalid
 from implicitce.serving.tensors import NUMPY_TYPES, decode
 
+WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 _STATUS_CODES = {code.value[0]: code for code in StatusCode}  # TensorFlow numbers them as gRPC does
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-import pandas as pd
 
 from implicitce.interactions.matrix import Interactions
 from implicitce.models.filters import NO_FILTERS, Filters
@@ -38,7 +37,7 @@ class Probe:
     @classmethod
     def of_users(cls, model: AnyModel, histories: Interactions) -> "Probe":
         """Those with a known item; the others get the popular items, with no search."""
-        knows = histories.weights @ pd.Index(histories.items).isin(model.scorer.input_ids) > 0
+        knows = histories.has_any(model.scorer.input_ids)
         blocks = histories.take(knows).blocks(min(model.block_size, _SEARCH_BLOCK))
         return cls(model.scorer, ((model.history(block), NO_FILTERS) for block in blocks))
 

@@ -9,8 +9,8 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.loading import AnyModel, topic_classifier
 from implicitce.serving.requests import DEFAULT_K, serialize_example
+from implicitce.serving.servable import WARMUP_FILE
 
-WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 _HISTORY = 16
 _WIDE_K = 200  # past what one search gives, so that the wider one is run too
 

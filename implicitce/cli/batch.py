@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
@@ -105,8 +104,7 @@ def _reported(blocks: Blocks, out: Path, total: int) -> Blocks:
 
 
 def _tell_of_strangers(model: "AnyModel", histories: Interactions) -> None:
-    known = pd.Index(histories.items).isin(model.scorer.input_ids)
-    if strangers := np.count_nonzero(histories.weights @ known == 0):
+    if strangers := np.count_nonzero(~histories.has_any(model.scorer.input_ids)):
         print(f"{strangers:,} of them have no item that the model knows, so all get one answer")
 
 

@@ -9,18 +9,12 @@ from tensorflow.core.example.example_pb2 import Example
 
 from implicitce.serving.errors import invalid
 from implicitce.serving.limits import MAX_FILTER, MAX_HISTORY, MAX_K
-from implicitce.serving.requests import DEFAULT_K
+from implicitce.serving.requests import DEFAULT_K, FEATURE_TYPES
 from implicitce.serving.server.jobs import Tensors
 
 _COLUMN_RANKS = {"item_ids": 2, "weights": 2, "length": 1, "k": 1}
-_FEATURE_KINDS = {
-    "item_ids": "bytes_list",
-    "weights": "float_list",
-    "k": "int64_list",
-    "exclude": "bytes_list",
-    "allow": "bytes_list",
-    "target_item": "bytes_list",
-}
+_LISTS = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
+_FEATURE_KINDS = {name: _LISTS[dtype.name] for name, dtype in FEATURE_TYPES.items()}
 
 
 @dataclass(slots=True)

@@ -16,7 +16,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from implicitce.interactions.errors import InputError
 from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.serving.errors import RequestError
-from implicitce.serving.servable import Servable
+from implicitce.serving.servable import WARMUP_FILE, Servable
 from implicitce.serving.server.batching import BatchingRunner
 from implicitce.serving.server.config_files import BatchingParameters
 from implicitce.serving.server.exports import ExportRunner
@@ -25,7 +25,6 @@ from implicitce.serving.server.monitoring import Monitor
 from implicitce.serving.server.settings import ServerSettings
 from implicitce.serving.tensors import decode_inputs
 
-_WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 _MAX_WARMUP_RECORDS = 1000
 
 
@@ -50,7 +49,7 @@ class Loader:
         servable = Servable(folder, self.settings.saved_model_tags.split(","))
         try:
             runner = self._runner(name, folder, servable)
-            if self.settings.enable_model_warmup and (folder / _WARMUP_FILE).exists():
+            if self.settings.enable_model_warmup and (folder / WARMUP_FILE).exists():
                 self._warm_up(servable, folder)
         except Exception as error:  # a damaged file can fail in any library
             servable.close()
@@ -67,7 +66,7 @@ class Loader:
     def _warm_up(self, servable: Servable, folder: Path) -> None:
         started, code = time.perf_counter(), StatusCode.OK
         try:
-            for log in _read_warmup(folder / _WARMUP_FILE):
+            for log in _read_warmup(folder / WARMUP_FILE):
                 if log.HasField("predict_log"):  # the other methods are never served
                     request = log.predict_log.request
                     signature = request.model_spec.signature_name or "serving_default"
