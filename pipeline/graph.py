@@ -69,7 +69,7 @@ def _training_nodes(plan: Plan, examples: Any, transform_graph: Any) -> list[Any
     trainer = partial(
         Trainer,
         run_fn="implicitce.components.training.run_fn",
-        custom_config=config | succession,
+        custom_config=config | succession | {"compute": settings.compute.model_dump(mode="json")},
         **data,
     )
     if not settings.tuning.trials:

@@ -21,6 +21,7 @@ from implicitce.evaluation.settings import (
 from implicitce.evaluation.topics.settings import TopicSettings
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import AnySettings, DataSettings, Settings, flatten
+from implicitce.models.compute import ComputeSettings
 from implicitce.models.descent import RetrainingSettings
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.settings import ModelSettings
@@ -30,6 +31,7 @@ from implicitce.serving.settings import IndexSettings
 class RunSettings(Settings):
     data: DataSettings = Field(default=DataSettings(), description="Filtering and splitting users")
     model: ModelSettings = Field(default=ModelSettings(), description="The model and its training")
+    compute: ComputeSettings = Field(default=ComputeSettings(), description="Where training runs")
     tuning: TuningSettings = Field(
         default=TuningSettings(), description="Random search over the model's settings"
     )
