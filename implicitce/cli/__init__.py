@@ -1,5 +1,6 @@
 """The `implicitce` command. Each command imports what it needs when it runs, so help is quick."""
 
+import inspect
 import sys
 
 import typer
@@ -25,6 +26,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich takes longer to import than all the rest of a help page
 )
 for command in (
     run,
@@ -39,7 +41,8 @@ for command in (
     like2vec,
     reproduce,
 ):
-    app.command(cls=ServeCommand if command is serve else None)(command)
+    summary = (inspect.getdoc(command) or "").partition("\n\n")[0]  # or the list cuts it short
+    app.command(cls=ServeCommand if command is serve else None, short_help=summary)(command)
 app.add_typer(kubeflow)
 
 

@@ -109,7 +109,7 @@ def submit(
     token_file: Annotated[Path | None, typer.Option(help="Holds a bearer token")] = None,
     service_account: Annotated[str | None, typer.Option(help="That the steps run as")] = None,
 ) -> None:
-    """Start one run, or a schedule whose runs never overlap and skip missed times."""
+    """Start one run, or a schedule. A schedule's runs never overlap, and skip missed times."""
     from implicitce.kubeflow import submission
 
     given = {

@@ -3,12 +3,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
 
 from implicitce.cli.options import Accept, Assignments, Config, RunFolder
-from implicitce.cli.results import show_succession
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from implicitce.components.like2vec.reporter import Like2VecRecord
     from implicitce.pipeline.like2vec_plan import Like2VecPlan
     from implicitce.pipeline.local import StageWatcher
@@ -46,7 +46,8 @@ def _execute(plan: "Like2VecPlan", watcher: "StageWatcher") -> "Like2VecRecord":
     return run_graph(create, Path(plan.out), plan.settings.history, watcher, Like2VecRecord)
 
 
-def _show(out: Path, console: Console, record: "Like2VecRecord") -> None:
+def _show(out: Path, console: "Console", record: "Like2VecRecord") -> None:
+    from implicitce.cli.results import show_succession
     from implicitce.components.findings import ITEM_VECTORS, USER_GRAPH_VECTORS, USER_VECTORS
     from implicitce.evaluation.report.like2vec import terminal_tables
 

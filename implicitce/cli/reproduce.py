@@ -4,8 +4,6 @@ from typing import Annotated
 import typer
 
 from implicitce.cli.terminal import progress_bar, quietly
-from implicitce.interactions.settings import DataSettings
-from implicitce.models.progress import watching
 
 
 def reproduce(
@@ -23,8 +21,13 @@ def reproduce(
     ] = None,
     trials: Annotated[int, typer.Option(min=1, help="Trials for each loss and similarity")] = 8,
     min_users: Annotated[
-        int, typer.Option(min=1, help="People an auxiliary item needs; the paper keeps all")
-    ] = DataSettings().min_users,
+        int | None,
+        typer.Option(
+            min=1,
+            help="People an auxiliary item needs; the paper keeps all",
+            show_default="as in a run",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seed of every run")] = 0,
     jobs: Annotated[int, typer.Option(min=1, help="Rows to compute at once, in processes")] = 1,
     only: Annotated[
@@ -36,6 +39,9 @@ def reproduce(
     ] = False,
 ) -> None:
     """Repeat the paper's experiments. The tables use synthetic data unless given files."""
+    from implicitce.interactions.settings import DataSettings
+    from implicitce.models.progress import watching
+
     with quietly() as console, progress_bar(console) as draw, watching(draw):
         from implicitce.evaluation.paper.experiments import reproduce as run_experiments
 
@@ -45,7 +51,7 @@ def reproduce(
             auxiliary,
             target,
             labels,
-            data=DataSettings(min_users=min_users),
+            data=DataSettings(min_users=min_users) if min_users else DataSettings(),
             trials=trials,
             seed=seed,
             jobs=jobs,

@@ -8,35 +8,45 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 from inspect import Parameter, Signature
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic.fields import FieldInfo
 from typer.core import TyperCommand
 
 from implicitce.cli.terminal import quietly
-from implicitce.serving.server import ServerSettings
 
-_SWITCHES = {
-    f"--{name}"
-    for name, field in ServerSettings.model_fields.items()
-    if field.annotation in (bool, bool | None)
-}
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+
+def serve() -> None:
+    """Serve models over TF Serving's gRPC and REST protocols, and follow their new versions."""
 
 
 class ServeCommand(TyperCommand):
-    """Reads switches as TF Serving does: `--name`, `--name=true` or `--name=false`."""
+    """Makes options of the server's settings once it is chosen, so no other command loads them.
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.rich_markup_mode = None  # Rich would cut long names short
+    Reads switches as TF Serving does: `--name`, `--name=true` or `--name=false`.
+    """
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, [f"{arg}=true" if arg in _SWITCHES else arg for arg in args])
+    def make_context(self, info_name: Any, args: list[str], parent: Any = None, **more: Any) -> Any:
+        from implicitce.serving.server import ServerSettings
+
+        fields = ServerSettings.model_fields
+        # Typer makes options of a function's parameters.
+        _serve.__signature__ = Signature(  # type: ignore[attr-defined]
+            [_option(name, field) for name, field in fields.items()]
+        )
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command(help=self.help)(_serve)
+        switches = {f"--{name}" for name, field in fields.items() if _is_switch(field)}
+        args = [f"{arg}=true" if arg in switches else arg for arg in args]
+        return typer.main.get_command(alone).make_context(info_name, args, parent, **more)
 
 
-def serve(**flags: Any) -> None:
-    """Serve models over TF Serving's gRPC and REST protocols, and follow their new versions."""
+def _serve(**flags: Any) -> None:
+    from implicitce.serving.server import ServerSettings
+
     # TF Serving's scripts pass an empty value for a file that is not used.
     given = {name: value for name, value in flags.items() if value is not None}
     settings = ServerSettings.parse(
@@ -71,18 +81,16 @@ def _log_to_terminal() -> logging.Logger:
     return log
 
 
-def _option(name: str, field: FieldInfo) -> Parameter:
+def _is_switch(field: "FieldInfo") -> bool:
+    return field.annotation in (bool, bool | None)
+
+
+def _option(name: str, field: "FieldInfo") -> Parameter:
     """Values stay text, for the settings class to read and to find fault with."""
     flag, default = f"--{name}", field.default
     text = f"{field.description}{'' if default is None else f'  [default: {default}]'.lower()}"
-    metavar = "[=BOOL]" if flag in _SWITCHES else "VALUE"
+    metavar = "[=BOOL]" if _is_switch(field) else "VALUE"
     option = typer.Option(flag, help=text, show_default=False, metavar=metavar)
     return Parameter(
         name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
     )
-
-
-# Typer makes options of a function's parameters.
-serve.__signature__ = Signature(  # type: ignore[attr-defined]
-    [_option(name, field) for name, field in ServerSettings.model_fields.items()]
-)

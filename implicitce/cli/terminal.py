@@ -7,13 +7,15 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING, TextIO
 
 from implicitce.interactions.errors import InputError
-from implicitce.models.progress import Watcher
+
+# Help pages import this module, and must not wait for Rich.
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from implicitce.models.progress import Watcher
 
 _STDOUT, _STDERR = 1, 2
 
@@ -22,13 +24,15 @@ class Crash(Exception):
     """A failure that is not the user's. Its message names the log that holds the traceback."""
 
 
-def plain_console(file: TextIO | None = None) -> Console:
+def plain_console(file: TextIO | None = None) -> "Console":
     """Prints ids and paths as they are: Rich would take `[a]` for markup."""
+    from rich.console import Console
+
     return Console(file=file, highlight=False, markup=False, emoji=False)
 
 
 @contextmanager
-def logging_to(log: Path) -> Iterator[Console]:
+def logging_to(log: Path) -> Iterator["Console"]:
     """Send both standard streams to `log`; yield a console on the real standard output."""
     with ExitStack() as stack:
         terminal = stack.enter_context(open(os.dup(_STDOUT), "w", errors="replace"))
@@ -46,7 +50,7 @@ def logging_to(log: Path) -> Iterator[Console]:
 
 
 @contextmanager
-def quietly() -> Iterator[Console]:
+def quietly() -> Iterator["Console"]:
     """`logging_to` a temporary file, which is kept only after a crash."""
     descriptor, name = tempfile.mkstemp(prefix="implicitce-", suffix=".log")
     os.close(descriptor)
@@ -59,8 +63,10 @@ def quietly() -> Iterator[Console]:
 
 
 @contextmanager
-def progress_bar(console: Console) -> Iterator[Watcher]:
+def progress_bar(console: "Console") -> Iterator["Watcher"]:
     """One line that shows the current work, on a terminal only. A total of 0 means unknown."""
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn())
     with Progress(
         *columns,
