@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -20,8 +20,15 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
 from implicitce.models.progress import report, watching
-from implicitce.models.store import find_weights
+from implicitce.models.store import find_weights, read_item_ids
 from implicitce.models.vectors import vector_table
+from implicitce.serving.bulk import (
+    IndexedRecommender,
+    has_index,
+    indexed_version,
+    read_input_ids,
+    require_indexed_version,
+)
 
 if TYPE_CHECKING:
     from implicitce.models.loading import AnyModel
@@ -29,6 +36,7 @@ if TYPE_CHECKING:
 # Arrow quotes every string in a CSV file, so an id such as 007 stays text.
 _TABLE_WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWriter}
 _ITEM_BLOCK = 8192
+_SLOW_SCORES = 10**9  # users x items
 
 
 def write_recommendations(
@@ -38,12 +46,17 @@ def write_recommendations(
     k: int,
     exclude: Path | None = None,
     allow: Path | None = None,
+    approximate: bool = False,
 ) -> None:
     weights = find_weights(model)
     for source in (auxiliary, exclude, allow):
         _check_outputs(out, _TABLE_WRITERS, [out], source, weights)
+    if approximate:
+        require_indexed_version(model)
     histories = read_interactions(auxiliary)
-    with _working_with(weights) as loaded:
+    if not approximate:
+        _hint_at_the_index(weights, len(histories))
+    with _working_with(weights, approximate) as loaded:
         ranked = loaded.recommend_blocks(histories, k, exclude=exclude, allow=allow)
         blocks = _reported(ranked, out, len(histories))
         first, rows = next(blocks), 0
@@ -53,7 +66,7 @@ def write_recommendations(
                 writer.write_table(block)
                 rows += block.num_rows
     print(f"Wrote {rows:,} rows for {len(histories):,} users to {out}")
-    _tell_of_strangers(loaded, histories)
+    _tell_of_strangers(weights, histories)
 
 
 def write_embeddings(model: Path, auxiliary: Path | None, out: Path) -> None:
@@ -76,13 +89,17 @@ def write_embeddings(model: Path, auxiliary: Path | None, out: Path) -> None:
         write_vectors(_reported(chain([first], blocks), out, stamp.rows), stamp, out)
     print(f"Wrote the embeddings of {stamp.rows:,} {stamp.of} to {', '.join(map(str, files))}")
     if histories:
-        _tell_of_strangers(loaded, histories)
+        _tell_of_strangers(weights, histories)
 
 
 @contextmanager
-def _working_with(weights: Path) -> Iterator["AnyModel"]:
+def _working_with(weights: Path, approximate: bool = False) -> Iterator[Any]:
     with quietly() as console, progress_bar(console) as draw, watching(draw):
         report("Loading the model", 0, 0)
+        if approximate:
+            with IndexedRecommender(weights) as indexed:
+                yield indexed
+            return
         from implicitce.models.loading import load_model
 
         yield load_model(weights)
@@ -103,8 +120,14 @@ def _reported(blocks: Blocks, out: Path, total: int) -> Blocks:
         report(f"Writing {out.name}", done, total)
 
 
-def _tell_of_strangers(model: "AnyModel", histories: Interactions) -> None:
-    if strangers := np.count_nonzero(~histories.has_any(model.scorer.input_ids)):
+def _hint_at_the_index(weights: Path, users: int) -> None:
+    is_slow = users * len(read_item_ids(weights)) >= _SLOW_SCORES
+    if is_slow and (version := indexed_version(weights)) and has_index(version):
+        print("Scoring every item for every user is slow; --approximate uses the index", flush=True)
+
+
+def _tell_of_strangers(weights: Path, histories: Interactions) -> None:
+    if strangers := np.count_nonzero(~histories.has_any(read_input_ids(weights).to_numpy())):
         print(f"{strangers:,} of them have no item that the model knows, so all get one answer")
 
 
