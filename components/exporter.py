@@ -25,10 +25,13 @@ def exporter(
     settings: Parameter[str],
     exported: OutputArtifact[Model],
 ) -> None:
-    histories = read_users(split_patterns(examples, TRAIN, VALIDATION)).auxiliary
+    chosen = IndexSettings.model_validate_json(settings)
+    histories = read_users(split_patterns(examples, VALIDATION)).auxiliary
+    if len(histories) < chosen.sample_users:  # else enough to tune on, at a fraction of the reading
+        histories = read_users(split_patterns(examples, TRAIN, VALIDATION)).auxiliary
     stock, scann = (Path(exported.uri, name) for name in EXPORTS)
     trained = load_model(Path(serving_model_dir(model.uri)))
-    index = export(trained, histories, stock, scann, IndexSettings.model_validate_json(settings))
+    index = export(trained, histories, stock, scann, chosen)
     split = read_document(examples.uri, DataSummary) if isinstance(trained, ImplicitCE) else None
     stamp([stock, scann], split.thresholds if split else None)
     stamp_profile([stock, scann], Census.read(examples.uri))

@@ -1,6 +1,7 @@
 """One domain's interactions, as a sparse matrix with the user's own ids."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +26,8 @@ class Interactions:
     @classmethod
     def from_rows(cls, users: pa.Array, items: pa.Array, weights: Array) -> "Interactions":
         """Add up repeated pairs. Ids are sorted, so the order of rows never changes a result."""
-        user_ids, rows = sorted_codes(users)
-        item_ids, columns = sorted_codes(items)
+        with ThreadPoolExecutor() as pool:
+            (user_ids, rows), (item_ids, columns) = pool.map(sorted_codes, (users, items))
         matrix = sparse.csr_matrix(
             (weights, (rows, columns)), shape=(len(user_ids), len(item_ids)), dtype=np.float64
         ).astype(np.float32)
@@ -48,7 +49,11 @@ class Interactions:
     def take(self, rows: Array | slice) -> "Interactions":
         """Some users, by position or mask, with only the items they touched."""
         weights = self.weights[rows]
-        columns, indices = pd.factorize(weights.indices, sort=True)[::-1]
+        is_touched, places = np.zeros(len(self.items), bool), np.empty(len(self.items), np.int32)
+        is_touched[weights.indices] = True
+        columns = np.flatnonzero(is_touched)
+        places[columns] = np.arange(len(columns))
+        indices = places[weights.indices]
         shape = (weights.shape[0], len(columns))
         compact = sparse.csr_matrix((weights.data, indices, weights.indptr), shape=shape)
         return Interactions(self.users[rows], self.items[columns], compact)
@@ -89,8 +94,14 @@ def placement(positions: Array, width: int) -> Sparse:
     return sparse.csr_matrix((ones, (found, positions[found])), shape=(len(positions), width))
 
 
-def sorted_codes(ids: pa.Array) -> tuple[Ids, Array]:
-    distinct = pc.unique(ids)
-    distinct = distinct.take(pc.sort_indices(distinct))
-    codes = pc.index_in(ids, value_set=distinct)
-    return np.asarray(distinct.to_pandas(), dtype=object), np.asarray(codes)
+def sorted_codes(ids: pa.Array | pa.ChunkedArray) -> tuple[Ids, Array]:
+    """The distinct ids in order, and each id's place among them."""
+    if not len(ids):
+        return np.empty(0, object), np.empty(0, np.int32)
+    chunks = pa.table({"id": ids})["id"].dictionary_encode().chunks  # they share one dictionary
+    distinct = chunks[-1].dictionary
+    order = pc.sort_indices(distinct).to_numpy()
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    codes = np.concatenate([places[chunk.indices.to_numpy()] for chunk in chunks])
+    return distinct.take(order).to_numpy(zero_copy_only=False), codes

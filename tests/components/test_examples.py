@@ -29,6 +29,7 @@ def test_each_user_is_one_standard_example(tmp_path):
 
 def test_users_come_back_from_several_files_and_blocks(tmp_path, split, monkeypatch):
     monkeypatch.setattr(examples, "_BLOCK_USERS", 100)
+    monkeypatch.setattr(examples, "_FILE_USERS", 300)
     for name, rows in (("a", split.is_validation), ("b", ~split.is_validation), ("c", slice(0))):
         examples.write_users(split.known.take(rows), tmp_path / name)
 
