@@ -40,7 +40,9 @@ class ValidationScores:
     def of_all(self, users: Array) -> Array:
         """These users x the whole catalogue."""
         vectors = self._similarity.item_vectors(self._rows)
-        return np.array(self._similarity.of_all(self._embedding[users], vectors))
+        return np.require(
+            self._similarity.of_all(self._embedding[users], vectors), requirements="W"
+        )
 
     def correlation(self) -> float:
         parts = (self.own_score, self.own_total, self.mean, self.variance)
@@ -49,7 +51,13 @@ class ValidationScores:
 
     def _moments(self) -> Array:
         sample = np.random.default_rng(0).permutation(len(self._rows))[:_SAMPLE_ITEMS]
-        vectors = self._similarity.item_vectors(self._rows[sample])
+        vectors = np.asarray(self._similarity.item_vectors(self._rows[sample]))
+        if self._similarity.is_linear:
+            queries, mean = np.asarray(self._similarity.queries(self._embedding)), vectors.mean(0)
+            deviations = vectors - mean
+            covariance = deviations.T @ deviations / len(vectors)
+            variance = np.einsum("ud,ud->u", queries @ covariance, queries)
+            return np.stack([queries @ mean, np.maximum(variance, 0)])
         blocks = np.split(self._embedding, range(_BLOCK_USERS, len(self._embedding), _BLOCK_USERS))
         moments = [ops.moments(self._similarity.of_all(users, vectors), [1]) for users in blocks]
         return np.concatenate([np.array(pair) for pair in moments], axis=1)

@@ -18,6 +18,7 @@ from implicitce.models.backend import compiled, differentiate
 from implicitce.models.links.boosts import history_evidence
 from implicitce.models.links.candidates import REPEAT, Candidates
 from implicitce.models.links.scaling import best_log_scale
+from implicitce.models.links.totals import Followed, slopes, totals
 from implicitce.models.tensors import Tensor
 from implicitce.models.validation import ValidationScores
 
@@ -27,8 +28,6 @@ _BOUNDS = [(-30, 30)] + [(-4, 4)] * 6
 _JUMPS = range(2, 22, 2)
 _PRIOR = 0.02  # pulls toward the starting exponents; the more users, the less it matters
 _MIN_GAIN = 0.001  # in correlation, or a kind of link is not worth serving
-_MAX_BOOST = 1e4  # penalised past this, or the fit would climb to the clamp and lean on it
-_NO_OVERFLOW = 30.0
 _MAX_ENTRIES = 2_000_000
 
 
@@ -77,45 +76,52 @@ class _Objective:
         positions = [each.sources.positions(histories.items) for each in candidates.values()]
         known = (histories.weights > 0) @ (np.max(positions, axis=0) >= 0).astype(np.int32)
         entries = [_follow(each, histories, known) for each in candidates.values()]
-        pairs, places = np.unique(np.concatenate([e.pairs for e in entries]), return_inverse=True)
-        owners, items = np.divmod(pairs, self._size)
+        pairs, evidence = map(np.concatenate, zip(*entries, strict=True))
+        kinds = np.repeat(np.arange(len(entries), dtype=np.int8), [len(e.pairs) for e in entries])
+        order = np.argsort(pairs, kind="stable")
+        first_links = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+        owners, items = np.divmod(pairs[order[first_links]], self._size)
         users = chosen[owners]
         self._cells, self._shape = (users, items), scores.affinities.shape
         affinities = scores.affinities[users, items].A1 if len(pairs) else np.zeros(0)
-        per_user = (scores.own_score, scores.own_total, scores.mean, scores.variance)
-        self._data = (
-            [ops.convert_to_tensor(each.evidence) for each in entries],
-            [ops.cast(part, "int32") for part in (places, owners)],
-            [
-                ops.cast(part, "float32")
-                for part in (affinities, scores.at(users, items) - scores.mean[users])
-            ],
-            [ops.cast(part[chosen], "float32") for part in per_user],
+        self._links = Followed(
+            first_pairs=np.searchsorted(owners, np.arange(self._users + 1)),
+            first_links=np.append(first_links, len(pairs)),
+            affinities=affinities.astype(np.float32),
+            deviations=(scores.at(users, items) - scores.mean[users]).astype(np.float32),
+            kinds=kinds[order],
+            evidence=evidence[order],
         )
+        per_user = (scores.own_score, scores.own_total, scores.mean, scores.variance)
+        self._per_user = [ops.cast(part[chosen], "float32") for part in per_user]
         # Links from one table are followed together, so they get one view of the history.
         self._history_of = [n if kind == REPEAT else 0 for n, kind in enumerate(candidates)]
-        self._evaluate = compiled(
-            lambda exponents, kept, data: differentiate(
-                lambda exponents: (self._loss(exponents, kept, data), None), exponents
-            )
+        self._of_sums = compiled(
+            lambda sums: differentiate(lambda sums: (self._loss(sums), None), sums)
         )
 
     def loss(self, exponents: Array, kept: Array) -> float:
-        return float(self._evaluate(exponents, kept, self._data)[0])
+        return float(self._of_sums(self._totals(exponents, kept)[2])[0])
+
+    def loss_and_gradient(self, exponents: Array, kept: Array) -> tuple[float, Array]:
+        strengths, boosts, sums = self._totals(exponents, kept)
+        loss, _, by_sums = self._of_sums(sums)
+        own = slopes(self._links, len(kept), strengths, boosts, np.array(by_sums)).sum(axis=0)
+        shared = np.eye(len(kept))[self._history_of].T @ own[:, -2:]
+        return float(loss), np.hstack([own[:, :-2], shared])
 
     def boosts(self, exponents: Array, kept: Array) -> Sparse:
         """Validation users x catalogue; empty for the users who were not affordable."""
-        values = np.asarray(self._boost(exponents, kept, self._data))
-        return sparse.csr_matrix((values, self._cells), self._shape)
+        return sparse.csr_matrix((self._totals(exponents, kept)[1], self._cells), self._shape)
 
     def best(self, start: Array, kept: Array) -> Array:
         def penalised(flat: Array) -> tuple[float, Array]:
             exponents = flat.reshape(start.shape).astype(np.float32)
-            loss, _, gradient = self._evaluate(exponents, kept, self._data)
+            loss, gradient = self.loss_and_gradient(exponents, kept)
             drift, prior = exponents - start, _PRIOR / self._users
             drift[:, 0] = 0
-            slope = np.asarray(gradient, np.float64) + 2 * prior * drift
-            return 100 * (float(loss) + prior * np.square(drift).sum()), 100 * slope.ravel()
+            slope = gradient + 2 * prior * drift
+            return 100 * (loss + prior * np.square(drift).sum()), 100 * slope.ravel()
 
         result = optimize.minimize(
             penalised,
@@ -125,32 +131,22 @@ class _Objective:
             bounds=_BOUNDS * len(start),
             options={"maxfun": 80, "ftol": 1e-6},
         )
-        exponents: Array = result.x.reshape(start.shape).astype(np.float32)
-        exponents[:, -2:] = exponents[self._history_of, -2:]
-        return exponents
+        return self._tied(result.x.reshape(start.shape))
 
-    def _boost(self, exponents: Tensor, kept: Tensor, data: Tensor) -> Tensor:
-        evidence, (places, owners), *_ = data
-        strengths = []
-        for kind, history in enumerate(self._history_of):
-            powers = ops.concatenate([exponents[kind, :-2], exponents[history, -2:]])
-            logs = ops.matmul(evidence[kind], powers[:, None])[:, 0]
-            strengths.append(kept[kind] * ops.exp(ops.minimum(logs, _NO_OVERFLOW)))
-        return ops.segment_sum(ops.concatenate(strengths), places, owners.shape[0])
+    def _tied(self, exponents: Array) -> Array:
+        return np.hstack([exponents[:, :-2], exponents[self._history_of, -2:]], dtype=np.float32)
 
-    def _loss(self, exponents: Tensor, kept: Tensor, data: Tensor) -> Tensor:
-        _, (_, owners), (affinities, deviations), (own_score, own_total, mean, variance) = data
-        boost = self._boost(exponents, kept, data)
+    def _totals(self, exponents: Array, kept: Array) -> tuple[Array, Array, Array]:
+        strengths, boosts, sums = totals(self._links, self._tied(exponents), kept)
+        return strengths, boosts, sums.astype(np.float32)
 
-        def total(values: Tensor) -> Tensor:
-            return ops.segment_sum(values, owners, self._users)
-
-        shift = total(boost) / self._size
-        variance += total(boost * (boost + 2 * deviations)) / self._size - ops.square(shift)
-        own_score += total(boost * affinities)
-        loss = losses.catalogue_correlation(own_score, own_total, mean + shift, ops.relu(variance))
-        excess = ops.log(ops.maximum(boost / _MAX_BOOST, 1.0))
-        return ops.mean(loss + 0.01 * total(ops.square(excess)))
+    def _loss(self, sums: Tensor) -> Tensor:
+        own_score, own_total, mean, variance = self._per_user
+        total, squares, gain, excess = ops.unstack(sums, axis=1)
+        shift = total / self._size
+        variance = ops.relu(variance + squares / self._size - ops.square(shift))
+        loss = losses.catalogue_correlation(own_score + gain, own_total, mean + shift, variance)
+        return ops.mean(loss + 0.01 * excess)
 
 
 def _affordable_users(histories: Interactions, candidates: Mapping[str, Candidates]) -> Array:

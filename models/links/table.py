@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numba
 import numpy as np
 from scipy import sparse
 
@@ -39,9 +40,17 @@ def link_arrays(
 
 
 def _strongest_first(links: Sparse) -> Sparse:
-    widths = np.diff(links.indptr)
-    rows = np.repeat(np.arange(len(widths)), widths)
-    order = np.lexsort((-links.data, rows))
-    order = order[np.arange(len(order)) - links.indptr[rows] < LINKS_PER_ITEM]
-    starts = np.concatenate([[0], np.cumsum(np.minimum(widths, LINKS_PER_ITEM))])
+    starts = np.concatenate([[0], np.cumsum(np.minimum(np.diff(links.indptr), LINKS_PER_ITEM))])
+    order = _best_of_rows(links.indptr, links.data, starts)
     return sparse.csr_matrix((links.data[order], links.indices[order], starts), links.shape)
+
+
+@numba.njit(cache=True, parallel=True, nogil=True)
+def _best_of_rows(row_starts: Array, values: Array, starts: Array) -> Array:
+    """The places of each row's largest values, as many as `starts` leaves room for."""
+    order = np.empty(starts[-1], np.int64)
+    for row in numba.prange(len(starts) - 1):
+        first, room = row_starts[row], starts[row + 1] - starts[row]
+        ranked = np.argsort(-values[first : row_starts[row + 1]], kind="mergesort")
+        order[starts[row] : starts[row + 1]] = first + ranked[:room]
+    return order

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from implicitce import ImplicitCE
 from implicitce.interactions.synthetic import generate
 from implicitce.models.history import History
+from implicitce.models.links.totals import Followed, slopes, totals
 from implicitce.models.shortlist import shortlist
 
 
@@ -79,3 +82,28 @@ def test_a_kind_of_link_is_not_starved_by_the_others():
         pd.concat([follows, visits[::3], shops, shops.assign(user_id=users[::-1])]),
     )
     assert "repeat" in model.training.link_exponents
+
+
+def test_the_gradient_of_the_totals_is_that_of_finite_differences():
+    rng = np.random.default_rng(0)
+    affinities, deviations = rng.random((2, 5), "f")
+    evidence, kinds = rng.random((9, 7), "f"), rng.integers(2, size=9, dtype="i1")
+    first_pairs, first_links = np.array([0, 2, 2, 5]), np.array([0, 1, 4, 5, 7, 9])
+    links = Followed(first_pairs, first_links, affinities, deviations, kinds, evidence)
+    exponents = np.float32([[0.1], [3]]) + rng.random((2, 7), "f") / 4  # one kind is in excess
+    kept, by_sums = np.ones(2, "f"), rng.random((3, 4), "f") * np.float32([1e-4, 1e-10, 1e-4, 1])
+
+    def formula(exponents):
+        boost = np.add.reduceat(np.exp((evidence * exponents[kinds]).sum(1)), first_links[:-1])
+        excess = np.log(np.maximum(boost / 1e4, 1))
+        terms = [boost, boost * (boost + 2 * deviations), boost * affinities, excess**2]
+        return np.array([np.stack(terms, 1)[a:b].sum(0) for a, b in pairwise(first_pairs)])
+
+    strengths, boosts, sums = totals(links, exponents, kept)
+    assert sums[:, 3].any()
+    np.testing.assert_allclose(sums, formula(exponents.astype(float)), rtol=1e-4)
+    steps = 1e-4 * np.eye(14).reshape(14, 2, 7)
+    rises = [formula(exponents + step) - formula(exponents - step) for step in steps]
+    expected = (rises * by_sums).sum(axis=(1, 2)) / 2e-4
+    found = slopes(links, 2, strengths, boosts, by_sums).sum(0).ravel()
+    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-5)
