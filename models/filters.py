@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from keras import ops
 
+from implicitce.interactions.arrays import Array
 from implicitce.models.tensors import Tensor, gather, is_in, spread
 
 BARRED = -1e30  # the score of an item that must not be recommended
+_PIECE_CELLS = 2**22  # results of this size reuse memory; larger ones are handed fresh pages
 
 
 class Filters(NamedTuple):
@@ -45,6 +48,16 @@ class Filters(NamedTuple):
             scores = ops.where(self.blocked, BARRED, scores)
         scores, items = ops.top_k(scores, k)
         return ops.where(scores > BARRED / 2, items, -1), scores
+
+    def best_on_host(self, scores: Array, k: int) -> tuple[Array, Array]:
+        """`best`, for callers outside a graph."""
+        step, pieces = max(1, _PIECE_CELLS // scores.shape[1]), []
+        for start in range(0, len(scores), step):
+            rows = slice(start, start + step)
+            lists = (None if each is None else each[rows] for each in self[1:])
+            pieces.append(Filters(self.blocked, *lists).best(scores[rows], k))
+        items, best = map(np.concatenate, zip(*pieces, strict=True))
+        return items, best
 
 
 NO_FILTERS = Filters()

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from typing import ClassVar, NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.models.filters import BARRED, NO_FILTERS, Filters
 from implicitce.models.history import History
-from implicitce.models.tensors import Tensor, gather, gather_rows
+from implicitce.models.tensors import Tensor, gather, gather_rows, on_host
 
 LINKED_CANDIDATES = 256
 
@@ -83,8 +84,12 @@ class Ranker(ABC):
     @abstractmethod
     def embed(self, history: History) -> Tensor: ...
 
-    def scores(self, history: History) -> Tensor:
-        return self._scores(history, self.embed(history), self.known_items(history))
+    def scores(self, history: History) -> Array:
+        """Users x catalogue, for callers outside a graph."""
+        embedding, known = np.asarray(self.embed(history)), self.known_items(history)
+        scores = np.require(self._score_all(history, embedding, known), requirements="W")
+        scores[np.asarray(known) == 0] = on_host(self.arrays["popularity"])
+        return scores
 
     def rank(
         self,
@@ -100,8 +105,10 @@ class Ranker(ABC):
         """
         embedding, known = self.embed(history), self.known_items(history)
         if search is None:
-            items, scores = filters.best(self._scores(history, embedding, known), k)
-            return Ranking(items, scores, embedding, known)
+            scores = self._score_all(history, embedding, known)
+            popularity = ops.convert_to_tensor(self.arrays["popularity"])  # JAX takes no Variable
+            scores = ops.where(ops.expand_dims(known, 1) > 0, scores, popularity)
+            return Ranking(*filters.best(scores, k), embedding, known)
 
         wanted = ops.where(known > 0, k if wanted is None else wanted, 0)
         retrieval = Retrieval(search, wanted, filters)
@@ -126,11 +133,6 @@ class Ranker(ABC):
         self, history: History, embedding: Tensor, known: Tensor, retrieval: Retrieval
     ) -> tuple[Tensor, Tensor]:
         """Each user's candidates (-1 for none), and the scores that `_score_all` gives them."""
-
-    def _scores(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
-        scores = self._score_all(history, embedding, known)
-        popularity = ops.convert_to_tensor(self.arrays["popularity"])  # JAX takes no Variable
-        return ops.where(ops.expand_dims(known, 1) > 0, scores, popularity)
 
     def _popular_candidates(self, k: Tensor, known: Tensor, filters: Filters) -> Tensor:
         """At least `k` wide, and sure to hold each user's `k` most popular eligible items."""

@@ -22,6 +22,7 @@ AnyRecommender = TypeVar("AnyRecommender", bound="Recommender")
 
 _BLOCK_CELLS = 2**25  # scores held at once: 128 MB
 _BLOCK_USERS = 2048
+_FEWEST_USERS = 128  # for whom a pass over the item vectors pays, if four times the cells hold them
 
 
 class Recommender(ABC):
@@ -76,7 +77,8 @@ class Recommender(ABC):
 
     @property
     def block_size(self) -> int:
-        return int(np.clip(_BLOCK_CELLS // len(self.catalogue), 1, _BLOCK_USERS))
+        fitting = _BLOCK_CELLS / len(self.catalogue)
+        return int(np.clip(max(fitting, min(_FEWEST_USERS, 4 * fitting)), 1, _BLOCK_USERS))
 
     def recommend(
         self,
@@ -121,7 +123,7 @@ class Recommender(ABC):
             if allowed:
                 restricted = allowed.is_listed[rows, None]
                 filters = filters._replace(allow=allowed.padded(rows), restricted=restricted)
-            items, scores = map(np.asarray, filters.best(self.scores(block), k))
+            items, scores = filters.best_on_host(self.scores(block), k)
             users, places = np.nonzero(items >= 0)
             yield pa.table(
                 {

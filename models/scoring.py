@@ -17,7 +17,7 @@ from implicitce.models.ranking import Retrieval
 from implicitce.models.rotation import rotate
 from implicitce.models.settings import ModelSettings
 from implicitce.models.similarity import Similarity
-from implicitce.models.tensors import Tensor, gather, spread, unit
+from implicitce.models.tensors import Tensor, add_at, gather, unit
 from implicitce.models.user_scorer import UserScorer
 
 _LINK_ARRAYS = ("link_", "repeat_")
@@ -94,7 +94,7 @@ class Scorer(UserScorer):
     def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
         scores = self.similarity.of_all(embedding, self.item_vectors)
         if self.has_links:
-            scores += spread(*boosts(self.arrays, history, known), len(self.item_ids))
+            scores = add_at(scores, *boosts(self.arrays, history, known), len(self.item_ids))
         return scores
 
     def _score_found(

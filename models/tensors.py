@@ -1,14 +1,28 @@
-"""Small helpers for code that runs on any Keras backend."""
+"""Small helpers for code that runs on any Keras backend.
+
+Those that meet a whole catalogue keep NumPy arrays in NumPy. Outside a graph, TensorFlow takes
+fresh small pages for every large result, which can cost more than the arithmetic.
+"""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from keras import ops
+
+from implicitce.interactions.arrays import Array
 
 Tensor: TypeAlias = Any
 
 
+def on_host(values: Tensor) -> Array:
+    """As an array, without the copy that a variable would make of itself."""
+    return values if isinstance(values, np.ndarray) else np.asarray(ops.convert_to_tensor(values))
+
+
 def length(vectors: Tensor) -> Tensor:
     """Euclidean length along the last axis, kept as an axis. Its gradient is finite at zero."""
+    if isinstance(vectors, np.ndarray):
+        return np.sqrt(np.einsum("...d,...d", vectors, vectors)[..., None] + 1e-12)
     return ops.sqrt(ops.sum(ops.square(vectors), axis=-1, keepdims=True) + 1e-12)
 
 
@@ -36,6 +50,15 @@ def spread(items: Tensor, values: Tensor, size: int) -> Tensor:
     return ops.reshape(sums, (users, size))
 
 
+def add_at(scores: Tensor, items: Tensor, values: Tensor, size: int) -> Tensor:
+    """`scores + spread(items, values, size)`. An array is changed in place."""
+    if not isinstance(scores, np.ndarray):
+        return scores + spread(items, values, size)
+    for row, columns, gains in zip(scores, np.asarray(items), np.asarray(values), strict=True):
+        np.add.at(row, columns, gains)
+    return scores
+
+
 def is_in(items: Tensor, lists: Tensor) -> Tensor:
     """Which of each row's `items` are in its row of `lists`; by sorting, not by all pairs."""
     both = ops.concatenate([lists, items], axis=1)
@@ -50,4 +73,6 @@ def is_in(items: Tensor, lists: Tensor) -> Tensor:
 
 def inner_products(vectors: Tensor, table: Tensor) -> Tensor:
     """[B, D] x [N, D] -> [B, N]. Given no option, Keras would copy the table to transpose it."""
+    if isinstance(vectors, np.ndarray):
+        return vectors @ on_host(table).T
     return ops.einsum("bd,nd->bn", vectors, table, optimize="greedy")

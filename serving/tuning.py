@@ -1,9 +1,10 @@
 """Find the cheapest ScaNN search that keeps its recall for users the model has not met."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _FEWER_LINKED = (16, 64)
 _CANDIDATE_COST = 20  # in scanned items: a candidate is four times the bytes, read out of order
 _MISSES_SPENT = 0.6  # of those allowed; the rest is the margin for other users
 _SEARCH_BLOCK = 256
+_STRIDE = 8
 
 
 class Probe:
@@ -29,7 +31,7 @@ class Probe:
     def __init__(self, ranker: Ranker, questions: Iterable[tuple[History, Filters]]) -> None:
         self._ranker, self._k = ranker, min(RECALL_AT, len(ranker.item_ids))
         self._blocks = [
-            (history, filters, np.asarray(ranker.rank(history, self._k, filters=filters).scores))
+            (history, filters, filters.best_on_host(ranker.scores(history), self._k)[1])
             for history, filters in questions
         ]
         self.users = sum(len(best) for *_, best in self._blocks)
@@ -54,12 +56,18 @@ class Probe:
 
     def recall(self, index: ScannIndex, effort: Effort) -> float:
         """Mean recall of the final ranking; 1 if nobody needs a search."""
-        rank = partial(self._ranker.rank, k=self._k, search=index.searching(effort))
-        total = sum(
-            recall(np.asarray(rank(history, filters=filters).scores), best).sum()
-            for history, filters, best in self._blocks
-        )
-        return float(total / self.users) if self.users else 1.0
+        return 1 - sum(self._misses(index, effort)) / max(self.users, 1)
+
+    def reaches(self, index: ScannIndex, effort: Effort, aim: float) -> bool:
+        """Gives up as soon as it has missed too much."""
+        allowed = (1 - aim) * self.users
+        return all(missed <= allowed for missed in accumulate(self._misses(index, effort)))
+
+    def _misses(self, index: ScannIndex, effort: Effort) -> Iterator[float]:
+        search = index.searching(effort)
+        for history, filters, best in self._blocks:
+            found = self._ranker.rank(history, self._k, search, filters=filters)
+            yield float((1 - recall(np.asarray(found.scores), best)).sum())
 
 
 def blend(histories: Interactions) -> Interactions:
@@ -84,13 +92,23 @@ def cheapest_effort(
 
     @cache
     def suffices(effort: Effort) -> bool:
-        return all(probe.recall(index, effort) >= aim for probe in probes)
+        return all(probe.reaches(index, effort, aim) for probe in probes)
 
     best = None
     for candidates in _CANDIDATES if keeps_order else _CANDIDATES + _MORE_CANDIDATES:
         efforts = [Effort(leaves, candidates) for leaves in ladder]
         cheaper = [effort for effort in efforts if best is None or cost(effort) < cost(best)]
-        if cheaper and suffices(cheaper[-1]):  # recall grows with the leaves
-            best = cheaper[bisect_left(cheaper, True, hi=len(cheaper) - 1, key=suffices)]
+        # Until some effort suffices, the dearest is a scan of everything: try it last.
+        if cheaper and (best is None or suffices(cheaper[-1])):
+            best = _first(cheaper, suffices) or best
     fewer = [best._replace(linked=linked) for linked in _FEWER_LINKED] if best else []
     return next(filter(suffices, fewer), best)
+
+
+def _first(efforts: list[Effort], suffices: Callable[[Effort], bool]) -> Effort | None:
+    """Recall grows with the leaves: stride upwards, then bisect the last stride."""
+    for start in range(0, len(efforts), _STRIDE):
+        stride = efforts[start : start + _STRIDE]
+        if suffices(stride[-1]):
+            return stride[bisect_left(stride, True, hi=len(stride) - 1, key=suffices)]
+    return None

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
+from implicitce.metrics.top import top_items
 from implicitce.models import store
 from implicitce.models.filters import BARRED
 from implicitce.models.history import History
@@ -20,7 +21,7 @@ from implicitce.serving.requests import serialize_example
 from implicitce.serving.servable import Servable
 from implicitce.serving.settings import IndexSettings
 
-_EXACT_USERS = 200  # exact search has no recall to estimate, and is slow
+_EXACT_USERS, _EXACT_SCORES = 200, 2**25  # exact search has no recall to estimate, and is slow
 _BLOCK_USERS = 256
 _TOLERANCE = 1e-4
 
@@ -48,7 +49,8 @@ def verify(
         return Verification(passed=False, reason="no users to check with", scann_recall=None)
     name = "stock"
     try:
-        exact = _recall_of(Path(stock_folder), model, sample.take(slice(_EXACT_USERS)))
+        few = sample.take(slice(min(_EXACT_USERS, 1 + _EXACT_SCORES // len(model.catalogue))))
+        exact = _recall_of(Path(stock_folder), model, few)
         _require(exact > 1 - _TOLERANCE, "it misses some of the best items")
         name = "ScaNN"
         found = _recall_of(Path(scann_folder), model, sample)
@@ -77,9 +79,9 @@ def _recall_of(folder: Path, model: AnyModel, users: Interactions) -> float:
 
 def _check(servable: Servable, model: AnyModel, users: Interactions) -> Array:
     history = model.history(users)
-    scores = np.asarray(model.scorer.scores(history))
+    scores = model.scorer.scores(history)
     if model.blocked is not None:
-        scores = np.where(model.blocked, BARRED, scores)
+        scores = np.where(model.blocked, np.float32(BARRED), scores)
     k = min(RECALL_AT, scores.shape[1])
     columns = request_columns(users, k)
     examples = {"examples": _examples(columns)}
@@ -100,7 +102,7 @@ def _check(servable: Servable, model: AnyModel, users: Interactions) -> Array:
             and _close(told["probabilities"], np.asarray(classifier.probabilities(embedding))),
             "its topics differ from the model's",
         )
-    best = np.partition(scores, -k, axis=1)[:, -k:]
+    best = np.take_along_axis(scores, top_items(scores, np.arange(len(scores)), k), axis=1)
     counts = (best > BARRED).sum(axis=1)  # below k if a user owns nearly the whole catalogue
     filled = np.arange(k) < counts[:, None]
     recalls = []
@@ -146,7 +148,7 @@ def _check_explain_and_similar(servable: Servable, model: AnyModel, user: Intera
     scores = model.scorer.neighbours().scores(History(first, np.ones((1, 1), np.float32)))
     items = model.catalogue.positions(np.array([i.decode() for i in similar["item_ids"]], object))
     _require(
-        _close(similar["scores"], np.asarray(scores)[0, items]),
+        _close(similar["scores"], scores[0, items]),
         "its similar items differ from the model's",
     )
 
