@@ -23,7 +23,7 @@ class Cluster(Settings):
     )
     beam_args: tuple[str, ...] = Field(default=(), description="For TFX's Beam stages")
     trainer_image: str | None = Field(default=None, description="Another image for training")
-    gpus: int = Field(default=0, ge=0, le=1, description="For training, which uses one at most")
+    gpus: int = Field(default=0, ge=0, description="For training, all in one pod")
     gpu_type: str | None = Field(default=None, description="A resource's or accelerator's name")
     cpus: float | None = Field(default=None, gt=0, description="For training")
     memory_gb: float | None = Field(default=None, gt=0, description="For training")
@@ -34,7 +34,7 @@ class Cluster(Settings):
         if self.pipeline_root and not self.pipeline_root.startswith(schemes):
             raise ValueError(f"--pipeline-root must start with {' or '.join(schemes)}")
         if self.gpu_type and not self.gpus:
-            raise ValueError("--gpu-type needs --gpus 1")
+            raise ValueError("--gpu-type needs --gpus")
         if self.on_vertex and self.volumes:
             raise ValueError("Vertex mounts no volumes: give a run gs:// paths")
         if self.on_vertex and self.gpus and not self.gpu_type:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +22,9 @@ from implicitce.metrics.names import Metric
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models import store
+from implicitce.models.compute import ComputeSettings
 from implicitce.models.descent import RetrainingSettings
+from implicitce.models.device.team import assemble
 from implicitce.models.explanation import explain
 from implicitce.models.filters import Filters
 from implicitce.models.history import History
@@ -55,10 +58,21 @@ class ImplicitCE(Recommender):
     _champion: "ImplicitCE | None" = None
     _why_cold: str | None = None
     _checkpoints: Path | None = None
+    _compute = ComputeSettings()
 
     def __init__(self, **settings: Any) -> None:
         self.settings = ModelSettings.parse(settings)
         self._retraining = RetrainingSettings()
+
+    def using(self, **compute: Any) -> "ImplicitCE":
+        """Say where `fit` trains, with the fields of `ComputeSettings`, and join any cluster."""
+        backend = keras.backend.backend()
+        chosen = ComputeSettings.parse({"backend": backend} | compute)
+        if chosen.backend != backend:
+            raise InputError(f"Keras runs on {backend}: start with KERAS_BACKEND={chosen.backend}")
+        assemble(chosen)  # now, as loading a champion would make it too late
+        self._compute = chosen
+        return self
 
     def following(
         self,
@@ -193,6 +207,7 @@ class ImplicitCE(Recommender):
             None if why_cold else parent,
             retraining,
             self._checkpoints,
+            self._compute,
         )
         self._use(scorer)
         self.classifier = None  # it belonged to the earlier embeddings
@@ -212,6 +227,8 @@ def validate(dataset: Dataset, settings: ModelSettings) -> dict[Metric, float]:
     """Train without folding the validation users in, and give their mean of every metric."""
     model = ImplicitCE(**settings.model_dump())
     model._catalogue = dataset.target_items
-    model._use(train(dataset, settings, fold_in=False)[0])
+    # Trials are many and each would compile anew, in a process that cannot join a cluster.
+    on_host = ComputeSettings(placement="host")
+    model._use(train(dataset, settings, fold_in=False, compute=on_host)[0])
     ranks = rank_users(model.scores, dataset.validation, model.catalogue, model.block_size)
     return {metric: float(values.mean()) for metric, values in measure(ranks).items()}

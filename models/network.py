@@ -14,18 +14,20 @@ from implicitce.models.tensors import length
 _PROFILE_GAIN = 3.0  # brings a unit vector's coordinates near the scale of the other inputs
 
 
-def build_network(settings: ModelSettings, width: int) -> keras.Model:
+def build_network(settings: ModelSettings, width: int, precision: str = "float32") -> keras.Model:
     """Of the `width` inputs, the first `dimensions` are profile or learned; the rest pretrained.
 
     A profile is already a guess at the embedding, so the layers learn only a correction to it.
+    The layers compute in `precision`; their weights and the output are float32.
     """
+    policy = precision if precision == "float32" else f"mixed_{precision}"
     seeds = (n % 2**31 for n in range(settings.seed * 16, (settings.seed + 1) * 16))
 
     def dense(units: int, variance: float = 1) -> keras.Layer:
         initializer = keras.initializers.VarianceScaling(
             variance, "fan_avg", "uniform", next(seeds)
         )
-        return keras.layers.Dense(units, kernel_initializer=initializer)
+        return keras.layers.Dense(units, kernel_initializer=initializer, dtype=policy)
 
     hidden = pooled = keras.Input((width,))
     if settings.profiles:
@@ -37,15 +39,16 @@ def build_network(settings: ModelSettings, width: int) -> keras.Model:
     for _ in range(settings.layers):
         hidden = dense(settings.units)(hidden)
         if settings.batch_norm:
-            hidden = keras.layers.BatchNormalization(momentum=0.9)(hidden)
-        hidden = keras.layers.ReLU()(hidden)
-        hidden = keras.layers.Dropout(settings.dropout, seed=next(seeds))(hidden)
-    outputs = settings.dimensions + settings.user_bias
+            hidden = keras.layers.BatchNormalization(momentum=0.9, dtype=policy)(hidden)
+        hidden = keras.layers.ReLU(dtype=policy)(hidden)
+        hidden = keras.layers.Dropout(settings.dropout, seed=next(seeds), dtype=policy)(hidden)
+    last = dense(settings.dimensions + settings.user_bias, 0.003 if settings.profiles else 1)
+    outputs = last(hidden) if precision == "float32" else ops.cast(last(hidden), "float32")
     if not settings.profiles:
-        return keras.Model(pooled, dense(outputs)(hidden))
+        return keras.Model(pooled, outputs)
     if settings.user_bias:
         profile = ops.pad(profile, [[0, 0], [0, 1]])
-    return keras.Model(pooled, profile + dense(outputs, variance=0.003)(hidden))
+    return keras.Model(pooled, profile + outputs)
 
 
 def rotate_network(network: keras.Model, settings: ModelSettings, rotation: Array) -> None:

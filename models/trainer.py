@@ -8,6 +8,10 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.models import progress
 from implicitce.models.batches import Batch, Batches
+from implicitce.models.compute import ComputeSettings
+from implicitce.models.device.epochs import DeviceEpochs, device_data
+from implicitce.models.device.step import Layout
+from implicitce.models.device.team import Team, assemble
 from implicitce.models.history import weigh_matrix
 from implicitce.models.linalg import product, unit_rows, with_values
 from implicitce.models.network import build_network
@@ -26,10 +30,17 @@ _TRUSTED_USERS = 100  # a pretrained row with this many users learns at half the
 class Trainer:
     """Learns from the dataset's training users who have both domains."""
 
+    on_device: DeviceEpochs | None  # between epochs the tables here are up to date too
+
     def __init__(
-        self, dataset: Dataset, settings: ModelSettings, parent: Scorer | None = None
+        self,
+        dataset: Dataset,
+        settings: ModelSettings,
+        parent: Scorer | None = None,
+        compute: ComputeSettings | None = None,
     ) -> None:
         """A `parent` must have the same settings."""
+        self._team = assemble(compute or ComputeSettings())
         self.settings, self.similarity = settings, Similarity(settings)
         self.rng = np.random.default_rng(settings.seed)
         size = settings.dimensions
@@ -77,6 +88,8 @@ class Trainer:
 
     def epoch(self, description: str) -> float:
         """One pass over the users; its mean loss."""
+        if self._team:
+            return self._epoch_on_device(self._team, description)
         total = 0.0
         for done, batch in enumerate(self.batches.epoch(self.rng), 1):
             total += self.train_on(batch)
@@ -94,8 +107,7 @@ class Trainer:
         pooled = np.hstack([main, product(histories, self._pretrained)])
         target_rows = self.target.pool(batch.target_bags)
         loss, by_pooled, by_target = self._step(pooled, target_rows, batch.affinities)
-        if not np.isfinite(loss):
-            raise InputError("training diverged: lower learning_rate, or scale the weights down")
+        _require_finite(loss)
         if self._learned:
             self._learned.update(bags, by_pooled[:, : self.settings.dimensions])
         self.target.update(batch.target_bags, by_target)
@@ -118,7 +130,7 @@ class Trainer:
         return [*tables, *map(np.asarray, keras.tree.flatten(self._step.state))]
 
     def restore(self, state: list[Array]) -> None:
-        parts = iter(state)
+        parts, self._device_is_behind = iter(state), True
         for table in self._tables:
             table.rows, table.state = next(parts), next(parts)
         self._step.state = keras.tree.map_structure(
@@ -129,6 +141,31 @@ class Trainer:
     @property
     def _tables(self) -> list[Table]:
         return [self.target, self._learned] if self._learned else [self.target]
+
+    def _epoch_on_device(self, team: Team, description: str) -> float:
+        self.on_device = self.on_device or self._device_epochs(team)
+        loss = self.on_device.run(
+            description, self.rng, self.state() if self._device_is_behind else None
+        )
+        _require_finite(loss)
+        self.restore(self.on_device.state())
+        # GPUs add in no fixed order, so several drift apart by rounding unless they start level.
+        self._device_is_behind = team.size > 1
+        return loss
+
+    def _device_epochs(self, team: Team) -> DeviceEpochs:
+        settings, rates = self.settings, [table.rates for table in self._tables]
+        profiles = self._profiles if settings.profiles else None
+        data = device_data(
+            settings, self.batches, profiles, self._pretrained, self.dataset.linkable, rates
+        )
+        layout = Layout(
+            settings=settings,
+            width=self.network.input_shape[1],
+            unit_columns=self._unit_columns,
+            precision=team.precision,
+        )
+        return DeviceEpochs(team, layout, self.batches, data)
 
     def _inherit(self, parent: Scorer) -> None:
         """Take the parent's weights by id. Singular vectors come out flipped and rotated each
@@ -162,6 +199,7 @@ class Trainer:
         if self._space and self.settings.profiles:
             self._profiles = Profiles(histories, self._space.embed(target), dataset.linkable)
         self.batches = Batches(histories, target, self.settings)
+        self.on_device, self._device_is_behind = None, True
 
     def _target_table(self, dataset: Dataset) -> Table:
         settings, size = self.settings, self.settings.dimensions
@@ -177,4 +215,10 @@ class Trainer:
             rows = np.pad(rows, [(0, 0), (0, 1)], constant_values=0.1)
         # Summing rows gives a sum of cosines only if they are kept at unit length.
         on_sphere = settings.similarity == "cosine" and settings.loss == "catalogue_scu"
-        return Table(rows, rates, settings.row_optimizer, size * on_sphere)
+        self._unit_columns = size * on_sphere
+        return Table(rows, rates, settings.row_optimizer, self._unit_columns)
+
+
+def _require_finite(loss: float) -> None:
+    if not np.isfinite(loss):
+        raise InputError("training diverged: lower learning_rate, or scale the weights down")

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
+import keras
 import numpy as np
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.models import progress
 from implicitce.models.checkpoint import Checkpoint
+from implicitce.models.compute import ComputeSettings
 from implicitce.models.descent import RetrainingSettings
 from implicitce.models.links.candidates import REPEAT, Candidates, find_candidates, kinds_on_offer
 from implicitce.models.links.fitting import fit_exponents
@@ -31,6 +33,7 @@ def train(
     parent: Parent | None = None,
     retraining: RetrainingSettings | None = None,
     checkpoints: Path | None = None,
+    compute: ComputeSettings | None = None,
 ) -> tuple[Scorer, TrainingLog]:
     """Without `fold_in` the model stays fair to score on the validation users.
 
@@ -42,13 +45,13 @@ def train(
     candidates: dict[str, Candidates] = {}
     exponents: dict[str, Array] = {}
     if parent:
-        trainer = Trainer(dataset.folded(), settings, parent.scorer)
+        trainer = Trainer(dataset.folded(), settings, parent.scorer, compute)
         course = train_and_stop(trainer, parent.warm_epochs(retraining), checkpoint)
         chosen = parent.training.link_exponents
         exponents = {kind: np.array(values, np.float32) for kind, values in chosen.items()}
         candidates = find_candidates(trainer.dataset, exponents)
     else:
-        trainer = Trainer(dataset, settings)
+        trainer = Trainer(dataset, settings, compute=compute)
         course = train_and_stop(trainer, settings.epochs, checkpoint)
     if settings.links and len(trainer.dataset.validation):
         progress.report("Fitting links", 0, 0)
@@ -77,6 +80,7 @@ def _identity(
 ) -> Iterator[Array | str]:
     """All that a training's course depends on."""
     yield f"{version('implicitce')} {dataset.min_users} {settings.model_dump_json()}"
+    yield keras.backend.backend()  # each has its own type for dropout's seeds
     yield dataset.is_validation
     for vocabulary, side in (
         (dataset.auxiliary_items, dataset.users.auxiliary),

@@ -110,7 +110,9 @@ def test_a_model_trained_on_jax_without_tensorflow_opens_here(synthetic, split, 
 import sys
 sys.modules["tensorflow"] = None
 from implicitce import ImplicitCE
-ImplicitCE(dimensions=32, units=64).fit("auxiliary.csv", "target.csv").save("model")
+model = ImplicitCE(dimensions=32, units=64).using(placement="device")
+model.fit("auxiliary.csv", "target.csv").save("model")
+model.recommend("auxiliary.csv", k=3).to_parquet("best.parquet")
 """
     for name in ("auxiliary", "target"):
         rows = getattr(split.known, name).to_table().to_pandas()
@@ -122,3 +124,7 @@ ImplicitCE(dimensions=32, units=64).fit("auxiliary.csv", "target.csv").save("mod
         for each in (ImplicitCE.load(tmp_path / "model"), model)
     )
     assert on_jax == pytest.approx(here, abs=0.03)
+    best = ImplicitCE.load(tmp_path / "model").recommend(tmp_path / "auxiliary.csv", k=3)
+    np.testing.assert_allclose(
+        best.score, pd.read_parquet(tmp_path / "best.parquet").score, atol=1e-5
+    )
