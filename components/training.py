@@ -2,35 +2,47 @@
 
 from pathlib import Path
 
+import keras
 from tfx.components.trainer.fn_args_utils import FnArgs
 
-from implicitce.components.documents import read_document, write_document
-from implicitce.components.ingest import DataSummary
-from implicitce.components.predecessor import served_model, why_not_warm
-from implicitce.components.vocabularies import read_dataset
+from implicitce.components.training_job import DataFiles, TrainingJob
+from implicitce.components.training_process import train_in_child
 from implicitce.interactions.dataset import Dataset
-from implicitce.models.implicitce import ImplicitCE
+from implicitce.models.device.cluster import configured_cluster
 
 CHECKPOINTS = "pipeline/checkpoint"
 
 
 def run_fn(args: FnArgs) -> None:
-    config, dataset = args.custom_config, dataset_of(args)
+    config = args.custom_config
     tuned = args.hyperparameters["values"] if args.hyperparameters else {}
-    destination = Path(config["destination"])
-    # The splits' folders stand beside the summary.
-    summary = read_document(str(Path(args.train_files[0]).parents[1]), DataSummary)
-    model = ImplicitCE(**config["model"] | tuned).following(
-        served_model(destination, ImplicitCE.load),
-        checkpoints=destination / CHECKPOINTS,
-        why_cold=why_not_warm(destination, summary.thresholds),
-        **config["retraining"],
+    job = TrainingJob(
+        data=_data_files(args),
+        model=config["model"] | tuned,
+        compute=config["compute"],
+        retraining=config["retraining"],
+        destination=config["destination"],
+        checkpoints=Path(config["destination"]) / CHECKPOINTS,
+        model_folder=Path(args.serving_model_dir),
+        log_folder=args.model_run_dir,
     )
-    model.fit_dataset(dataset)
-    model.save(Path(args.serving_model_dir))
-    write_document(args.model_run_dir, model.training)
+    # The backend, the devices and the cluster are fixed by a process's first operation.
+    compute = job.compute
+    in_cluster = compute.placement != "host" and configured_cluster()
+    if compute.backend != keras.backend.backend() or (compute.devices or 1) > 1 or in_cluster:
+        train_in_child(job)
+    else:
+        job.run()
 
 
 def dataset_of(args: FnArgs) -> Dataset:
-    min_users = args.custom_config["min_users"]
-    return read_dataset(args.train_files, args.eval_files, args.transform_graph_path, min_users)
+    return _data_files(args).read()
+
+
+def _data_files(args: FnArgs) -> DataFiles:
+    return DataFiles(
+        train=args.train_files,
+        validation=args.eval_files,
+        transform_graph=args.transform_graph_path,
+        min_users=args.custom_config["min_users"],
+    )
