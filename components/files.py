@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.shards import is_sharded, list_shards
 
 
 @contextmanager
@@ -59,10 +60,19 @@ def flush_tree(folder: Path) -> None:
 
 
 def sha256_of(path: Path) -> str:
+    """Of a file's content; for a folder or a pattern, of its shards' hashes in their order."""
+    hashes = [_file_sha256(shard) for shard in list_shards(path)]
+    return hashlib.sha256(" ".join(hashes).encode()).hexdigest() if is_sharded(path) else hashes[0]
+
+
+def _file_sha256(path: Path) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
+    try:
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                digest.update(block)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error}") from error
     return digest.hexdigest()
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -18,30 +18,82 @@ import pyarrow.parquet
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
+from implicitce.interactions.shards import is_sharded, list_shards
 from implicitce.interactions.truncation import ends_mid_line, why_unreadable
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table | Interactions
 Locate: TypeAlias = Callable[[int], str]
 CheckColumns: TypeAlias = Callable[[list[str], str], None]  # the names, and where they stand
 
+ROWS = pa.schema(
+    {"user_id": pa.large_string(), "item_id": pa.large_string(), "weight": pa.float64()}
+)
 MAX_WEIGHT = 1e15  # squares and sums of weights must stay finite in float32
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def read_interactions(source: Source) -> Interactions:
-    """Read `user_id,item_id[,weight]` from CSV (plain or gzipped), Parquet or a table in memory."""
+    """Read `user_id,item_id[,weight]` from CSV (plain or gzipped), Parquet or a table in memory.
+
+    A folder or a pattern stands for its shards.
+    """
     if isinstance(source, Interactions):
         return source
-    table, name, locate = read_table(source, check_interaction_columns)
-    return Interactions.from_rows(
-        id_column(table, "user_id", name, locate),
-        id_column(table, "item_id", name, locate),
-        weight_column(table, name, locate),
-    )
+    if not (shards := _shards_of(source)):
+        return from_rows([read_rows(source)])
+    tables = [read_rows(shard, may_be_empty=True) for shard in shards]
+    if not any(table.num_rows for table in tables):
+        raise no_rows(source)
+    return from_rows(tables)
+
+
+def read_rows(source: Source, may_be_empty: bool = False) -> pa.Table:
+    """The checked rows of one file or table, as `ROWS`."""
+    table, name, locate = _read_one(source, check_interaction_columns, may_be_empty)
+    if not table.num_rows:
+        return ROWS.empty_table()
+    ids = [id_column(table, column, name, locate) for column in ("user_id", "item_id")]
+    return pa.table([*ids, pa.array(weight_column(table, name, locate))], schema=ROWS)
+
+
+def from_rows(tables: Sequence[pa.Table]) -> Interactions:
+    rows = pa.concat_tables(tables)
+    return Interactions.from_rows(rows["user_id"], rows["item_id"], rows["weight"].to_numpy())
+
+
+def no_rows(source: object) -> InputError:
+    return InputError(f"{source}: has a header but no rows")
 
 
 def read_table(source: Source, check_columns: CheckColumns) -> tuple[pa.Table, str, Locate]:
     """The table with tidied column names, what to call it, and how to point at one of its rows."""
+    if not (shards := _shards_of(source)):
+        return _read_one(source, check_columns)
+    read = (_read_one(shard, check_columns, may_be_empty=True) for shard in shards)
+    if not (parts := [part for part in read if part[0].num_rows]):
+        raise no_rows(source)
+    tables, names, locators = zip(*parts, strict=True)
+    for table, name in zip(tables, names, strict=True):
+        if not table.schema.equals(tables[0].schema):
+            raise InputError(f"{name}: its columns' names, order or types are not {names[0]}'s")
+    starts = np.cumsum([0, *(table.num_rows for table in tables)])
+
+    def locate(row: int) -> str:
+        shard = int(np.searchsorted(starts, row, "right")) - 1
+        return str(locators[shard](row - int(starts[shard])))
+
+    return pa.concat_tables(tables), str(source), locate
+
+
+def _shards_of(source: Source) -> list[Path]:
+    """Empty for one file or a table."""
+    is_many = isinstance(source, str | os.PathLike) and is_sharded(source)
+    return list_shards(str(source)) if is_many else []
+
+
+def _read_one(
+    source: Source, check_columns: CheckColumns, may_be_empty: bool = False
+) -> tuple[pa.Table, str, Locate]:
     in_memory = isinstance(source, pd.DataFrame | pa.Table)
     name = "the table" if in_memory else str(source)
     is_csv = not in_memory and not name.lower().endswith(".parquet")
@@ -66,8 +118,8 @@ def read_table(source: Source, check_columns: CheckColumns) -> tuple[pa.Table, s
 
     tidy = [column.strip().lower() for column in table.column_names]
     check_columns(tidy, name)
-    if not table.num_rows:
-        raise InputError(f"{name}: has a header but no rows")
+    if not (table.num_rows or may_be_empty):
+        raise no_rows(name)
     return table.rename_columns(tidy), name, locate
 
 
