@@ -1,19 +1,21 @@
-"""The two interaction files in, one `tf.Example` per user out."""
+"""The two domains' files in, one `tf.Example` per user out."""
 
 from pathlib import Path
 
 from pydantic import BaseModel
+from tfx.types.artifact_utils import encode_split_names, get_split_uri
 from tfx.types.standard_artifacts import Examples
 
 from implicitce.components.annotations import OutputArtifact, Parameter, component
+from implicitce.components.beam_jobs import Scratch
 from implicitce.components.documents import write_document
 from implicitce.components.drift.profile import AUXILIARY, TARGET, Census
-from implicitce.components.examples import TEST, TRAIN, VALIDATION, write_splits
+from implicitce.components.examples import SPLITS, TEST, TRAIN, VALIDATION, write_splits
 from implicitce.components.files import require_unchanged
-from implicitce.components.inputs import read_and_split
+from implicitce.components.inputs import Reading, looks_cut, read_and_split, split_domains
+from implicitce.components.sharded_ingest import Buckets
 from implicitce.interactions.settings import DataSettings
-from implicitce.interactions.split import Split, Thresholds
-from implicitce.interactions.truncation import ends_mid_line
+from implicitce.interactions.split import Cohort, Split, Thresholds
 
 
 class DataSummary(BaseModel):
@@ -35,29 +37,63 @@ def ingest(
     examples: OutputArtifact[Examples],
 ) -> None:
     """TFX's cache sees parameters but not files or code: the hashes stand in for those."""
-    split = _profile_and_split(auxiliary, target, settings, examples.uri)
+    paths, reading = (Path(auxiliary), Path(target)), Reading.current()
+    data = DataSettings.model_validate_json(settings)
+    split = (_on_beam if reading.beam.runner else _in_process)(*paths, data, reading, examples)
     require_unchanged(auxiliary, auxiliary_sha256)
     require_unchanged(target, target_sha256)
-    cohorts = {
-        TRAIN: split.known.take(~split.is_validation),
-        VALIDATION: split.known.take(split.is_validation),
-        TEST: split.test,
-    }
-    write_splits(examples, cohorts)
     summary = DataSummary(
         auxiliary_sha256=auxiliary_sha256,
         target_sha256=target_sha256,
         code_sha256=code_sha256,
-        users={name: len(cohort) for name, cohort in cohorts.items()},
+        users={
+            TRAIN: int((~split.is_validation).sum()),
+            VALIDATION: int(split.is_validation.sum()),
+            TEST: len(split.test),
+        },
         thresholds=split.thresholds,
     )
     write_document(examples.uri, summary)
 
 
-def _profile_and_split(auxiliary: str, target: str, settings: str, folder: str) -> Split:
-    """The files as they were read are freed on return."""
-    paths, data = {AUXILIARY: auxiliary, TARGET: target}, DataSettings.model_validate_json(settings)
-    domains, split = read_and_split(Path(auxiliary), Path(target), data)
-    endings = {name: ends_mid_line(path) for name, path in paths.items()}
-    Census.of(dict(zip(paths, domains, strict=True)), endings).write(folder)
+def _in_process(
+    auxiliary: Path, target: Path, data: DataSettings, reading: Reading, examples: Examples
+) -> Split:
+    domains, split = reading.kept.pop() if reading.kept else read_and_split(auxiliary, target, data)
+    if reading.check:
+        reading.check(split)
+    endings = {AUXILIARY: looks_cut(auxiliary), TARGET: looks_cut(target)}
+    Census.of(dict(zip(endings, domains, strict=True)), endings).write(examples.uri)
+    del domains  # before the splits are copied
+    write_splits(examples, _cohorts(split))
     return split
+
+
+def _on_beam(
+    auxiliary: Path, target: Path, data: DataSettings, reading: Reading, examples: Examples
+) -> Split:
+    """The split that is returned holds each user's totals in place of their rows."""
+    paths = {AUXILIARY: auxiliary, TARGET: target}
+    with Scratch.within(Path(examples.uri)) as scratch:
+        buckets = Buckets.fill(paths, reading.beam, scratch)
+        totals = {domain: buckets.totals(domain) for domain in paths}
+        split = split_domains(auxiliary, target, (totals[AUXILIARY], totals[TARGET]), data)
+        if reading.check:
+            reading.check(split)
+        endings = {domain: looks_cut(path) for domain, path in paths.items()}
+        buckets.census(totals, endings).write(examples.uri)
+        examples.split_names = encode_split_names(list(SPLITS))
+        users = {
+            Path(get_split_uri([examples], name)).absolute(): cohort.users
+            for name, cohort in _cohorts(split).items()
+        }
+        buckets.write(users, reading.beam)
+    return split
+
+
+def _cohorts(split: Split) -> dict[str, Cohort]:
+    return {
+        TRAIN: split.known.take(~split.is_validation),
+        VALIDATION: split.known.take(split.is_validation),
+        TEST: split.test,
+    }

@@ -1,28 +1,78 @@
-"""From the two files to the run's split. No TFX here, so bad input is refused at once."""
+"""From the two inputs to the run's split. No TFX here, so bad input is refused at once."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from implicitce.components.beam_settings import BeamSettings
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.shards import list_shards
 from implicitce.interactions.split import Cohort, Split, pair_domains, split_users
+from implicitce.interactions.truncation import ends_mid_line
 
 MIN_TEST_USERS = 2  # one user gives no interval
 
 
+class Inputs(NamedTuple):
+    domains: tuple[Interactions, Interactions]
+    split: Split
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How Ingest comes by its users. As parameters, these would be part of its cache key."""
+
+    beam: BeamSettings = field(default_factory=BeamSettings)
+    kept: list[Inputs] = field(default_factory=list)  # what planning has read, for Ingest to take
+    check: Callable[[Split], None] | None = None  # what planning could not
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        token = _reading.set(self)
+        try:
+            yield
+        finally:
+            _reading.reset(token)
+            self.kept.clear()  # a cached Ingest takes nothing
+
+    @staticmethod
+    def current() -> "Reading":
+        return _reading.get() or Reading()
+
+
+_reading: ContextVar[Reading | None] = ContextVar("reading", default=None)
+
+
 def split_files(auxiliary: Path, target: Path, settings: DataSettings) -> Split:
-    return read_and_split(auxiliary, target, settings)[1]
+    return read_and_split(auxiliary, target, settings).split
 
 
-def read_and_split(
-    auxiliary: Path, target: Path, settings: DataSettings
-) -> tuple[tuple[Interactions, Interactions], Split]:
+def read_and_split(auxiliary: Path, target: Path, settings: DataSettings) -> Inputs:
     domains = read_interactions(auxiliary), read_interactions(target)
+    return Inputs(domains, split_domains(auxiliary, target, domains, settings))
+
+
+def split_domains(
+    auxiliary: Path,
+    target: Path,
+    domains: tuple[Interactions, Interactions],
+    settings: DataSettings,
+) -> Split:
     try:
-        return domains, _split(pair_domains(*domains, settings.min_interactions), settings)
+        return _split(pair_domains(*domains, settings.min_interactions), settings)
     except InputError as error:
         raise InputError(f"{auxiliary} and {target}: {error}") from None
+
+
+def looks_cut(source: str | Path) -> bool:
+    """Whether the file, or any of the shards, ends in mid-line."""
+    return any(ends_mid_line(str(shard)) for shard in list_shards(source))
 
 
 def _split(everyone: Cohort, settings: DataSettings) -> Split:

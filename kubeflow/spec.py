@@ -10,12 +10,14 @@ from tfx.orchestration.kubeflow.v2.kubeflow_v2_dag_runner import (
     KubeflowV2DagRunnerConfig,
 )
 
+from implicitce.components.beam_settings import DASK, DIRECT, BeamSettings
 from implicitce.components.files import replacing
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import Settings
 from implicitce.kubeflow.cluster import Cluster
 from implicitce.kubeflow.recipes import RECIPES, Recipe
 from implicitce.kubeflow.stage import runs_beam, shape_of
+from implicitce.pipeline.parts import INGEST
 
 Json = dict[str, Any]
 
@@ -32,6 +34,8 @@ def compile_spec(model: str, settings: Settings, cluster: Cluster, labels: bool)
     recipe = RECIPES[model]
     if model == "like2vec" and (labels or cluster.gpus):
         raise InputError(f"Like2Vec takes no {'labels' if labels else 'GPU'}")
+    beam = BeamSettings.parse(settings.model_dump()["beam"])
+    cluster = _with_beam(cluster, beam)
     paths = [*recipe.inputs, *(["labels"] if labels else []), "out"]
     graph = _graph_of_any_run(recipe, settings, paths)
     spec = _wiring(graph, cluster)
@@ -41,7 +45,10 @@ def compile_spec(model: str, settings: Settings, cluster: Cluster, labels: bool)
         _hand_over_the_plan(spec, name)
     arguments = {
         PLAN: ["plan", *(f"--lasting={place}" for place in cluster.lasting)],
-        **{node.id: _stage_arguments(node, shape_of(graph), cluster) for node in graph.components},
+        **{
+            node.id: _stage_arguments(node, shape_of(graph), cluster, beam)
+            for node in graph.components
+        },
         OUTCOME: ["outcome"],
     }
     executors = {
@@ -50,6 +57,17 @@ def compile_spec(model: str, settings: Settings, cluster: Cluster, labels: bool)
     }
     spec["deploymentSpec"] = {"executors": executors}
     return [spec, _platform_spec(list(executors), cluster)] if cluster.mounts else [spec]
+
+
+def _with_beam(cluster: Cluster, beam: BeamSettings) -> Cluster:
+    """The `beam` settings become the first of the `--beam-arg` flags."""
+    if beam.runner == DASK:
+        raise InputError(f"{DASK} is for `implicitce run`: its workers cannot see a step's files")
+    if beam.runner and any(flag.startswith("--runner") for flag in cluster.beam_args):
+        raise InputError("name Beam's runner once: as the setting beam.runner, or by --beam-arg")
+    return Cluster.parse(
+        cluster.model_dump() | {"beam_args": (*beam.arguments, *cluster.beam_args)}
+    )
 
 
 def write_spec(documents: list[Json], file: Path) -> None:
@@ -122,11 +140,13 @@ def _hand_over_the_plan(spec: Json, name: str) -> None:
     task["dependentTasks"] = [PLAN, *task.get("dependentTasks", ())]
 
 
-def _stage_arguments(node: Any, shape: str, cluster: Cluster) -> list[str]:
+def _stage_arguments(node: Any, shape: str, cluster: Cluster, beam: BeamSettings) -> list[str]:
     arguments = ["stage", f"--stage={node.id}", f"--shape={shape}"]
     if runs_beam(node):
         arguments += [f"--beam-arg={flag}" for flag in cluster.beam_flags]
         arguments += ["--remote"] if cluster.on_vertex else []
+    elif node.id == INGEST and beam.runner == DIRECT:
+        arguments += [f"--beam-arg={flag}" for flag in cluster.beam_args]
     return arguments
 
 

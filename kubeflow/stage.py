@@ -9,7 +9,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,13 @@ from tfx.orchestration.kubeflow.v2.container.kubeflow_v2_entrypoint_utils import
 )
 from tfx.utils.name_utils import get_full_name
 
+from implicitce.components.beam_settings import DIRECT, BeamSettings
 from implicitce.interactions.errors import InputError
 from implicitce.kubeflow.launcher import Call, local_path
-from implicitce.kubeflow.recipes import Recipe
+from implicitce.kubeflow.recipes import AnyPlan, Recipe
 from implicitce.kubeflow.turns import turn_in
+from implicitce.pipeline.parts import INGEST
+from implicitce.pipeline.plan import Plan
 
 
 def shape_of(graph: Any) -> str:
@@ -56,7 +59,7 @@ def stage_step(
     parameters = {name: value for name, value in node.exec_properties.items() if value is not None}
     mark = call.parameters["mark"]
     turn = turn_in(Path(plan.out), mark) if _is_handed(plan.out, parameters) else nullcontext()
-    with turn, tempfile.TemporaryDirectory() as scratch:
+    with turn, _reading(plan, stage, beam_args), tempfile.TemporaryDirectory() as scratch:
         if remote:
             scratch = f"{os.path.dirname(call.output_file)}/.temp"
         executor = node.executor_spec.executor_class
@@ -65,6 +68,15 @@ def stage_step(
         executor(context).Do(inputs, outputs, parameters)
     described = {name: {"artifacts": list(map(_described, made))} for name, made in outputs.items()}
     call.reply({"artifacts": described})
+
+
+def _reading(plan: AnyPlan, stage: str, beam_args: Sequence[str]) -> AbstractContextManager[None]:
+    """Only Beam's workers in this pod can see the input files; without them, Ingest reads alone."""
+    if stage != INGEST or not isinstance(plan, Plan):
+        return nullcontext()
+    beam = plan.settings.beam
+    in_the_pod = beam.model_copy(update={"flags": tuple(beam_args) or beam.flags})
+    return plan.reading(in_the_pod if beam.runner == DIRECT else BeamSettings()).in_force()
 
 
 def _is_handed(folder: str, parameters: Mapping[str, Any]) -> bool:

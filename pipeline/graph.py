@@ -15,7 +15,7 @@ from implicitce.components.ingest import ingest
 from implicitce.components.reporter import reporter
 from implicitce.components.topic_trainer import topic_trainer
 from implicitce.pipeline.checks import Checks
-from implicitce.pipeline.parts import Export, assemble
+from implicitce.pipeline.parts import INGEST, Export, assemble
 from implicitce.pipeline.plan import Plan
 
 
@@ -27,7 +27,7 @@ def create_pipeline(plan: Plan, root: str, metadata_connection: Any = None) -> P
     training_nodes = _training_nodes(plan, examples, transform_graph)
     release_nodes = _release_nodes(plan, root, examples, transform_graph, training_nodes)
     nodes = [*data_nodes, *training_nodes, *release_nodes]
-    return assemble("implicitce", nodes, root, metadata_connection)
+    return assemble("implicitce", nodes, root, metadata_connection, plan.settings.beam)
 
 
 def _data_nodes(plan: Plan) -> list[Any]:
@@ -39,7 +39,7 @@ def _data_nodes(plan: Plan) -> list[Any]:
         target_sha256=plan.target_sha256,
         code_sha256=plan.code_sha256,
         settings=plan.settings.data.model_dump_json(exclude={"min_users"}),
-    ).with_id("Ingest")
+    ).with_id(INGEST)
     examples = reader.outputs["examples"]
     checks = Checks.of(examples, plan.settings.checks, plan.out, int(plan.accept))
     transform = Transform(

@@ -11,7 +11,7 @@ from implicitce.components.like2vec.training import like2vec_trainer, like2vec_t
 from implicitce.components.like2vec.vectors import vector_writer
 from implicitce.pipeline.checks import Checks
 from implicitce.pipeline.like2vec_plan import Like2VecPlan
-from implicitce.pipeline.parts import Export, assemble
+from implicitce.pipeline.parts import INGEST, Export, assemble
 
 
 def create_like2vec_pipeline(
@@ -22,7 +22,7 @@ def create_like2vec_pipeline(
         interactions=plan.interactions,
         interactions_sha256=plan.interactions_sha256,
         code_sha256=plan.code_sha256,
-    ).with_id("Ingest")
+    ).with_id(INGEST)
     examples = reader.outputs["examples"]
     checks = Checks.of(examples, settings.checks, plan.out, int(plan.accept))
     data = {"examples": examples, "hold_out": settings.evaluation.model_dump_json()}
@@ -64,4 +64,4 @@ def create_like2vec_pipeline(
     ).with_id("VectorWriter")
     write.add_upstream_node(report)  # a user graph without edges must not cost the report
     nodes = [reader, *checks, tune, train, *export, evaluate, decide, push, report, write]
-    return assemble("like2vec", nodes, root, metadata_connection)
+    return assemble("like2vec", nodes, root, metadata_connection, settings.beam)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from implicitce.components.beam_jobs import check_runner
 from implicitce.components.files import sha256_of
 from implicitce.evaluation.like2vec.split import split_events
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.events import Events, read_events
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.store import Kind
-from implicitce.pipeline.plan import check_run_folder, code_sha256
+from implicitce.pipeline.plan import check_apart, check_run_folder, code_sha256
 from implicitce.pipeline.settings import Like2VecRunSettings
 
 
@@ -33,6 +34,8 @@ def plan_like2vec(
     interactions: Path, out: Path, settings: Like2VecRunSettings, accept: bool = False
 ) -> Like2VecPlan:
     check_run_folder(out, Like2VecPlan.kind)
+    check_apart(out, interactions)
+    check_runner(settings.beam)
     events = read_events(interactions)
     try:
         _check(events, settings)

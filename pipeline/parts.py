@@ -4,23 +4,28 @@ from typing import Any, NamedTuple
 
 from tfx.orchestration.pipeline import Pipeline
 
+from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.exporter import exporter
 from implicitce.components.pusher import pusher
 from implicitce.components.verifier import verifier
 from implicitce.interactions.settings import Settings
 from implicitce.serving.settings import IndexSettings
 
+INGEST = "Ingest"
 # They read or write the run's folder, which the cache cannot see change.
 NEVER_CACHED = ("AnomalyGate", "Gate", "Pusher", "VectorWriter", "Reporter")
 
 
-def assemble(name: str, nodes: list[Any], root: str, metadata_connection: Any) -> Pipeline:
+def assemble(
+    name: str, nodes: list[Any], root: str, metadata_connection: Any, beam: BeamSettings
+) -> Pipeline:
     return Pipeline(
         pipeline_name=name,
         pipeline_root=root,
         components=nodes,
         metadata_connection_config=metadata_connection,
         enable_cache=True,
+        beam_pipeline_args=beam.tfx_arguments,
     )
 
 
@@ -58,7 +63,7 @@ class Export(NamedTuple):
             examples=self.exporter.inputs["examples"],
             evaluation=evaluation,
             classified=classified,
-            settings=settings.model_dump_json(),
+            settings=settings.model_dump_json(exclude={"beam"}),  # its flags may name hosts
             **inputs,
         ).with_id("Pusher")
         return push, inputs | {"pushed_model": push.outputs["pushed_model"]}

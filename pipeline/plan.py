@@ -6,21 +6,26 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
+from implicitce.components.beam_jobs import check_runner
+from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.files import sha256_of
 from implicitce.components.findings import METRICS
-from implicitce.components.inputs import split_files
+from implicitce.components.inputs import Reading, read_and_split, split_files
 from implicitce.components.publishing import EXPORTS
 from implicitce.interactions.arrays import Ids
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.labels import read_labels
-from implicitce.interactions.split import Cohort
+from implicitce.interactions.shards import would_read
+from implicitce.interactions.split import Cohort, Split
 from implicitce.models.store import Kind, read_header, versions
 from implicitce.pipeline.settings import RunSettings
 
@@ -46,7 +51,18 @@ class Plan:
     labels_sha256: str | None = None
     accept: bool = False
 
+    # What planning has read, so that Ingest need not. It stays in this process.
+    kept: Annotated[list[Any], Field(exclude=True)] = field(
+        default_factory=list, compare=False, repr=False
+    )
+
     kind: ClassVar[Kind] = "ImplicitCE"
+
+    def reading(self, beam: BeamSettings) -> Reading:
+        """For Ingest, which runs on `beam`."""
+        labels = Path(self.labels) if self.labels else None
+        check = partial(_check_split, settings=self.settings, labels=labels)
+        return Reading(beam, self.kept, check if self.settings.beam.runner else None)
 
 
 def plan_run(
@@ -57,23 +73,54 @@ def plan_run(
     labels: Path | None = None,
     accept: bool = False,
 ) -> Plan:
-    """Raise `InputError` for any fault that can be known without training."""
+    """Raise `InputError` for any fault that can be known without training.
+
+    With a Beam runner the rows may not fit here, so their faults are for Ingest to find.
+    """
     check_run_folder(out, Plan.kind)
-    dataset, test = checked_data(auxiliary, target, settings)
-    if labels:
-        _check_labels(labels, np.concatenate([dataset.users.users, test.users]))
+    check_apart(out, auxiliary, target, labels)
+    check_runner(settings.beam)
+    hashes = sha256_of(auxiliary), sha256_of(target)  # first: Ingest tells if they change later
+    kept = []
+    if not settings.beam.runner:
+        kept.append(read_and_split(auxiliary, target, settings.data))
+        _checked_dataset(kept[0].split, settings, labels)
+    elif labels:
+        read_labels(labels)
     return Plan(
         auxiliary=os.path.abspath(auxiliary),  # not resolved: a link's own name tells the format
         target=os.path.abspath(target),
         out=str(out.resolve()),
         settings=settings,
-        auxiliary_sha256=sha256_of(auxiliary),
-        target_sha256=sha256_of(target),
+        auxiliary_sha256=hashes[0],
+        target_sha256=hashes[1],
         code_sha256=code_sha256(),
         labels=os.path.abspath(labels) if labels else None,
         labels_sha256=sha256_of(labels) if labels else None,
         accept=accept,
+        kept=kept,
     )
+
+
+def checked_data(auxiliary: Path, target: Path, settings: RunSettings) -> tuple[Dataset, Cohort]:
+    """The users to fit on, and the test users."""
+    split = split_files(auxiliary, target, settings.data)
+    return _checked_dataset(split, settings), split.test
+
+
+def _checked_dataset(split: Split, settings: RunSettings, labels: Path | None = None) -> Dataset:
+    _check_split(split, settings, labels)
+    return Dataset.count(split.known, split.is_validation, settings.data.min_users)
+
+
+def _check_split(split: Split, settings: RunSettings, labels: Path | None) -> None:
+    if settings.tuning.trials and not split.is_validation.any():
+        raise InputError(
+            f"tuning.trials = {settings.tuning.trials} needs validation users, and "
+            f"data.validation_share = {settings.data.validation_share:g} holds out none"
+        )
+    if labels:
+        _check_labels(labels, np.concatenate([split.known.users, split.test.users]))
 
 
 def _check_labels(path: Path, users: Ids) -> None:
@@ -86,15 +133,10 @@ def _check_labels(path: Path, users: Ids) -> None:
         )
 
 
-def checked_data(auxiliary: Path, target: Path, settings: RunSettings) -> tuple[Dataset, Cohort]:
-    """The users to fit on, and the test users."""
-    split = split_files(auxiliary, target, settings.data)
-    if settings.tuning.trials and not split.is_validation.any():
-        raise InputError(
-            f"tuning.trials = {settings.tuning.trials} needs validation users, and "
-            f"data.validation_share = {settings.data.validation_share:g} holds out none"
-        )
-    return Dataset.count(split.known, split.is_validation, settings.data.min_users), split.test
+def check_apart(out: Path, *sources: Path | None) -> None:
+    for source in sources:
+        if source and would_read(source, out):
+            raise InputError(f"{out}: is among the shards of {source}, and would be read as data")
 
 
 def check_run_folder(out: Path, kind: Kind) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import tomli
 from pydantic import Field
 
+from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.check_settings import CheckSettings
 from implicitce.components.history_settings import HistorySettings
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
@@ -48,6 +49,7 @@ class RunSettings(Settings):
         default=RetrainingSettings(), description="How a model follows the served one"
     )
     history: HistorySettings = Field(default=HistorySettings(), description="What the folder keeps")
+    beam: BeamSettings = Field(default=BeamSettings(), description="Where the data stages run")
 
     def search_arguments(self) -> dict[str, Any]:
         """For `search_model`, as JSON values. Its objective and seed are the baselines'."""
@@ -75,6 +77,7 @@ class Like2VecRunSettings(Settings):
         default=RetrainingSettings(), description="How a model follows the served one"
     )
     history: HistorySettings = Field(default=HistorySettings(), description="What the folder keeps")
+    beam: BeamSettings = Field(default=BeamSettings(), description="Where the data stages run")
 
 
 def load_settings(

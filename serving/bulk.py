@@ -24,7 +24,7 @@ from implicitce.serving.limits import MAX_K
 Task = TypeVar("Task")
 
 BLOCK_USERS = 1024  # one thread's share at a time, and one table of the answer
-_CALL_USERS = 64
+_CALL_USERS = 32  # with more, the tensors of a call outgrow the cache and the allocator
 _DENSE_CELLS = 2**25  # scores held by one call to a graph that searches exactly
 _STOCK, _INDEXED = "serving", "serving_scann"
 

@@ -13,10 +13,10 @@ from implicitce.components.documents import write_document
 from implicitce.components.drift.profile import INTERACTIONS, Census
 from implicitce.components.examples import TEST, TRAIN, VALIDATION, write_splits
 from implicitce.components.files import require_unchanged
+from implicitce.components.inputs import looks_cut
 from implicitce.interactions.events import Events, read_events
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.split import Cohort, user_hashes
-from implicitce.interactions.truncation import ends_mid_line
 
 _EVENTS = "events.parquet"
 _TURNS = (TRAIN, TEST, VALIDATION, TRAIN)
@@ -41,7 +41,7 @@ def ingest_events(
     require_unchanged(interactions, interactions_sha256)
     totals = events.totals()
     totals = totals.take(totals.lengths > 0)
-    endings = {INTERACTIONS: ends_mid_line(interactions)}
+    endings = {INTERACTIONS: looks_cut(interactions)}
     Census.of({INTERACTIONS: totals}, endings).write(examples.uri)
     everyone = Cohort(totals, Interactions(totals.users, totals.items[:0], totals.weights[:, :0]))
     splits = np.resize(_TURNS, len(everyone))[user_hashes(everyone.users).argsort().argsort()]

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,27 +13,28 @@ import pyarrow.parquet
 
 from implicitce.cli.terminal import progress_bar, quietly
 from implicitce.cli.vector_files import WRITERS, Blocks, Stamp, files_of, write_vectors
+from implicitce.components.beam_jobs import check_runner
+from implicitce.components.beam_settings import BeamSettings
+from implicitce.components.bulk import Answers, Part, Question, answer_all
 from implicitce.components.files import replacing
 from implicitce.components.unseen import version_of
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.shards import would_read
 from implicitce.models.progress import report, watching
-from implicitce.models.store import find_weights, read_item_ids
+from implicitce.models.store import find_weights, read_header, read_item_ids
 from implicitce.models.vectors import vector_table
 from implicitce.serving.bulk import (
-    IndexedRecommender,
     has_index,
     indexed_version,
     read_input_ids,
     require_indexed_version,
 )
 
-if TYPE_CHECKING:
-    from implicitce.models.loading import AnyModel
-
 # Arrow quotes every string in a CSV file, so an id such as 007 stays text.
 _TABLE_WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pyarrow.parquet.ParquetWriter}
+_ONE_PROCESS = BeamSettings()
 _ITEM_BLOCK = 8192
 _SLOW_SCORES = 10**9  # users x items
 
@@ -47,17 +47,20 @@ def write_recommendations(
     exclude: Path | None = None,
     allow: Path | None = None,
     approximate: bool = False,
+    beam: BeamSettings = _ONE_PROCESS,
 ) -> None:
-    weights = find_weights(model)
+    weights = find_weights(model).absolute()
     for source in (auxiliary, exclude, allow):
         _check_outputs(out, _TABLE_WRITERS, [out], source, weights)
     if approximate:
         require_indexed_version(model)
+    check_runner(beam)
     histories = read_interactions(auxiliary)
     if not approximate:
         _hint_at_the_index(weights, len(histories))
-    with _working_with(weights, approximate) as loaded:
-        ranked = loaded.recommend_blocks(histories, k, exclude=exclude, allow=allow)
+    lists = {name: path for name, path in (("exclude", exclude), ("allow", allow)) if path}
+    ranked = answer_all(Question(weights, k, approximate), Part(histories, lists), beam, out.parent)
+    with _working_on(ranked):
         blocks = _reported(ranked, out, len(histories))
         first, rows = next(blocks), 0
         open_writer = _TABLE_WRITERS[out.suffix.lower()]
@@ -69,21 +72,27 @@ def write_recommendations(
     _tell_of_strangers(weights, histories)
 
 
-def write_embeddings(model: Path, auxiliary: Path | None, out: Path) -> None:
+def write_embeddings(
+    model: Path, auxiliary: Path | None, out: Path, beam: BeamSettings = _ONE_PROCESS
+) -> None:
     """Of the users in `auxiliary`, or without it of the catalogue's items."""
-    weights, files = find_weights(model), files_of(out).values()
+    weights, files = find_weights(model).absolute(), files_of(out).values()
     _check_outputs(out, WRITERS, files, auxiliary, weights)
+    check_runner(beam)
     histories = read_interactions(auxiliary) if auxiliary else None
-    version = version_of(weights)
-    with _working_with(weights) as loaded:
-        blocks = loaded.embed_blocks(histories) if histories else _item_blocks(loaded)
+    version, header, question = version_of(weights), read_header(weights), Question(weights)
+    if histories:
+        blocks = answer_all(question, Part(histories, {}), beam, out.parent)
+    else:
+        blocks = _item_blocks(question)
+    with _working_on(blocks):
         first = next(blocks)
         stamp = Stamp(
-            model=type(loaded).__name__,
+            model=header.kind,
             model_version=version.name if version and version.name.isdecimal() else None,
-            embedding_space=loaded.embedding_space,
+            embedding_space=header.embedding_space,
             of="users" if histories else "items",
-            rows=len(histories or loaded.catalogue),
+            rows=len(histories or read_item_ids(weights)),
             dimensions=first.num_columns - 1,
         )
         write_vectors(_reported(chain([first], blocks), out, stamp.rows), stamp, out)
@@ -93,19 +102,13 @@ def write_embeddings(model: Path, auxiliary: Path | None, out: Path) -> None:
 
 
 @contextmanager
-def _working_with(weights: Path, approximate: bool = False) -> Iterator[Any]:
-    with quietly() as console, progress_bar(console) as draw, watching(draw):
-        report("Loading the model", 0, 0)
-        if approximate:
-            with IndexedRecommender(weights) as indexed:
-                yield indexed
-            return
-        from implicitce.models.loading import load_model
-
-        yield load_model(weights)
+def _working_on(blocks: Answers) -> Iterator[None]:
+    with quietly() as console, progress_bar(console) as draw, watching(draw), closing(blocks):
+        yield
 
 
-def _item_blocks(model: "AnyModel") -> Blocks:
+def _item_blocks(question: Question) -> Answers:
+    model = question.load()
     vectors, ids = model.item_embeddings(), model.catalogue.ids
     for start in range(0, len(ids), _ITEM_BLOCK):
         rows = slice(start, start + _ITEM_BLOCK)
@@ -141,6 +144,8 @@ def _check_outputs(
             raise InputError(f"{file}: is a folder")
         if source and file.exists() and source.exists() and file.samefile(source):
             raise InputError(f"{file}: is the input file, and will not be written over")
+        if source and would_read(source, file):
+            raise InputError(f"{file}: is among the shards of {source}, and would be read as data")
         if file.resolve().is_relative_to(weights.resolve()):
             raise InputError(f"{file}: is inside the model, which will not be written over")
     if not out.parent.is_dir():

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from implicitce.cli.options import Model
+from implicitce.cli.options import BeamArgs, Model, NumWorkers, Runner
 from implicitce.interactions.errors import InputError
 
 
@@ -19,10 +19,17 @@ def embed(
     items: Annotated[
         bool, typer.Option("--items", help="Write the catalogue's embeddings instead")
     ] = False,
+    runner: Runner = None,
+    num_workers: NumWorkers = None,
+    beam_arg: BeamArgs = None,
 ) -> None:
     """Write each user's embedding, or each item's: the id, then the vector."""
     if items == (auxiliary is not None):
         raise InputError("give either --auxiliary for users' embeddings, or --items for items'")
     from implicitce.cli.batch import write_embeddings
+    from implicitce.components.beam_settings import BeamSettings
 
-    write_embeddings(model, auxiliary, out)
+    beam = BeamSettings.parse(
+        {"runner": runner, "num_workers": num_workers, "flags": beam_arg or ()}
+    )
+    write_embeddings(model, auxiliary, out, beam)

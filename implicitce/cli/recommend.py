@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from implicitce.cli.options import Auxiliary, Model, OutFile
+from implicitce.cli.options import Auxiliary, BeamArgs, Model, NumWorkers, OutFile, Runner
 from implicitce.interactions.errors import InputError
 
 
@@ -21,10 +21,17 @@ def recommend(
     approximate: Annotated[
         bool, typer.Option("--approximate", help="Search the ScaNN index, as the server does")
     ] = False,
+    runner: Runner = None,
+    num_workers: NumWorkers = None,
+    beam_arg: BeamArgs = None,
 ) -> None:
     """Write each user's best target items: user_id,rank,item_id,score."""
     if k < 1:
         raise InputError(f"-k must be at least 1, not {k}")
     from implicitce.cli.batch import write_recommendations
+    from implicitce.components.beam_settings import BeamSettings
 
-    write_recommendations(model, auxiliary, out, k, exclude, allow, approximate)
+    beam = BeamSettings.parse(
+        {"runner": runner, "num_workers": num_workers, "flags": beam_arg or ()}
+    )
+    write_recommendations(model, auxiliary, out, k, exclude, allow, approximate, beam)

@@ -63,6 +63,15 @@ def test_only_training_gets_the_gpu_and_only_beam_its_flags(compiled, tmp_path):
     assert json.loads(settings["runtimeValue"]["constant"]) == {"tuning": {"trials": 2}}
 
 
+def test_the_beam_settings_come_before_each_beam_arg(compiled):
+    chosen = ("--set=beam.runner=DirectRunner", "--set=beam.num_workers=3")
+    spec, _ = yaml.safe_load_all(compiled(*chosen, "--beam-arg=--labels=a=b").read_text())
+    for name, step in containers(spec).items():
+        flags = [arg.partition("=")[2] for arg in step.args if arg.startswith("--beam-arg")]
+        on_beam = name in ("Ingest", "StatisticsGen", "Transform")
+        assert flags[-2:] == ["--direct_num_workers=3", "--labels=a=b"] * on_beam
+
+
 def test_vertexs_sdk_takes_its_spec(compiled):
     flags = ("--platform=vertex", "--pipeline-root=gs://bucket/root", "--gpus=1")
     file = compiled(*flags, "--gpu-type=NVIDIA_L4", "--beam-arg=--runner=DataflowRunner")
@@ -90,6 +99,9 @@ def test_vertexs_sdk_takes_its_spec(compiled):
         (["--volume=data"], "CLAIM=/PATH"),
         (["--volume=data=/gcs/"], "mount data beneath it"),
         (["--beam-arg=--runner=FlinkRunner"], "DirectRunner"),
+        (["--set=runner=FlinkRunner"], "DirectRunner"),
+        (["--set=runner=DirectRunner", "--beam-arg=--runner=DirectRunner"], "runner once"),
+        (["--set=runner=DaskRunner", "--set=flags=--dask_scheduler_file=f"], "cannot see"),
         (["--memory-gb=0"], "greater than 0"),
         (["--model=like2vec", "--labels"], "Like2Vec takes no labels"),
     ],

@@ -1,4 +1,4 @@
-"""The graph on LocalDagRunner, judged by what ML Metadata recorded."""
+"""The graph in a local run, judged by what ML Metadata recorded."""
 
 import shutil
 from contextlib import closing
@@ -147,6 +147,12 @@ def test_an_unchanged_run_is_cached_and_pushes_nothing(project, first_run):
     assert record.comparison == first_run[1].comparison
     assert versions(project.out / "serving") == before
     assert record.version == int(before[-1].name)
+
+
+def test_another_beam_runner_reruns_nothing(project):
+    record, worked = project.run(project.plan("runner=DirectRunner", "num_workers=2"))
+    assert worked == ALWAYS
+    assert record.settings["beam"]["num_workers"] == 2
 
 
 def test_an_evaluation_setting_reruns_only_the_evaluator(project):
