@@ -1,6 +1,5 @@
 """Run our own Beam jobs. Workers and driver see the same paths, and meet in a scratch folder."""
 
-import argparse
 import importlib.util
 import shutil
 import uuid
@@ -34,7 +33,7 @@ def check_runner(settings: BeamSettings) -> None:
             def error(self, message: str) -> NoReturn:
                 raise InputError(f"Beam's flags: {message}")
 
-        parser: argparse.ArgumentParser = Parser(add_help=False)
+        parser = Parser(add_help=False)
         for options in {str(one): one for one in PipelineOptions.__subclasses__()}.values():
             options._add_argparse_args(parser)
         unknown = parser.parse_known_args(settings.flags)[1]
@@ -42,10 +41,10 @@ def check_runner(settings: BeamSettings) -> None:
             raise InputError(f"Beam has no flag {unknown[0]}")
 
 
-def make_pipeline(arguments: Sequence[str], runner: Any = None) -> Any:
-    import apache_beam as beam
+def make_pipeline(arguments: Sequence[str]) -> Any:
+    from apache_beam.pipeline import Pipeline
 
-    return beam.Pipeline(runner, argv=list(arguments))
+    return Pipeline(argv=list(arguments))
 
 
 def run_tasks(

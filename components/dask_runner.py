@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from apache_beam import Pipeline
+from apache_beam.pipeline import Pipeline
 from apache_beam.runners.dask.dask_runner import DaskRunner
 
 from implicitce.interactions.errors import InputError

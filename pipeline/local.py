@@ -90,7 +90,7 @@ def _beam_outside_the_cache(graph: Pipeline) -> dict[Any, Any]:
         def run_executor(self, execution_info: Any, make_beam_pipeline_fn: Any = None) -> Any:
             return super().run_executor(execution_info, make)
 
-    return {executable_spec_pb2.BeamExecutableSpec: Operator}
+    return {executable_spec_pb2.BeamExecutableSpec: Operator}  # type: ignore[attr-defined]
 
 
 def _steps(compiled: Any, connection: Any, operators: dict[Any, Any]) -> Iterator[tuple[str, Any]]:
