@@ -5,7 +5,7 @@ PYTHON ?= $(firstword $(shell python3.10 -c 'import sys; print(sys.executable)' 
 	$(shell uv python find 3.10 2>/dev/null))
 export NO_GCE_CHECK := true
 
-.PHONY: install demo test lint pins
+.PHONY: install demo test bench lint pins
 
 install: $(VENV)/installed
 
@@ -14,6 +14,10 @@ demo: install
 
 test: install
 	$(BIN)/pytest -q
+
+# All of docs/performance.md, or some of it: make bench PARTS="ingest bulk"
+bench: install
+	$(BIN)/python benchmarks/bench.py $(PARTS)
 
 # mypy and the import contract cannot follow the folder mapping, so they read an installed copy.
 lint: install

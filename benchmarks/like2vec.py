@@ -1,30 +1,25 @@
-"""Like2Vec's quality and speed.
+"""Like2Vec's quality.
 
 Run: python benchmarks/like2vec.py quality ml-1m.inter [--splits 5] [--plot FILE]
      python benchmarks/like2vec.py next FILE
-     python benchmarks/like2vec.py speed [FILE]      without a file: 10 million synthetic rows
 
 A file is in the product's format, or RecBole's tab-separated `.inter`. A missed bar exits with 1.
 """
 
 import argparse
 import csv
-import resource
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from implicitce import Like2Vec
 from implicitce.evaluation.like2vec.evaluate import TUNED_FOR_RATINGS, evaluate
 from implicitce.evaluation.like2vec.next_item import evaluate_next_item
 from implicitce.evaluation.like2vec.plots import plot
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
 from implicitce.evaluation.like2vec.split import split_events
 from implicitce.interactions.events import Events, read_events
-from implicitce.interactions.synthetic import generate
 from implicitce.models.like2vec.settings import Like2VecSettings
 
 
@@ -87,35 +82,16 @@ def next_item(path: Path) -> dict[str, bool]:
     return {}
 
 
-def speed(path: Path | None) -> dict[str, bool]:
-    """With the dearer scoring. A first run after installing also compiles the kernels."""
-    if path:
-        events = read(path)
-    else:
-        events = read_events(generate(160_000, 100_000, 100_000, items_per_user=64).target)
-    started = time.perf_counter()
-    model = Like2Vec(scoring="regression").fit(events)
-    seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"{len(events):,} rows, {len(model.catalogue):,} items: {seconds:.1f} s, {peak:.2f} GB")
-    limit = 20 if path else 300
-    return {f"under {limit} s": seconds < limit, "under 4 GB": peak < 4}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("mode", choices=["quality", "next", "speed"])
-    parser.add_argument("path", type=Path, nargs="?")
+    parser.add_argument("mode", choices=["quality", "next"])
+    parser.add_argument("path", type=Path)
     parser.add_argument("--splits", type=int, choices=range(1, 6), default=5)
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
-    if arguments.mode == "speed":
-        bars = speed(arguments.path)
-    elif not arguments.path:
-        parser.error(f"{arguments.mode} needs a file")
-    elif arguments.mode == "next":
+    if arguments.mode == "next":
         bars = next_item(arguments.path)
     else:
         bars = quality(arguments.path, arguments.splits, arguments.plot)

@@ -1,15 +1,15 @@
 """Servers as child processes, on loopback."""
 
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from workspace import PROGRAM
+
 
 def serve_command(base_path: Path, *flags: str) -> list[str]:
-    program = str(Path(sys.executable).with_name("implicitce"))
-    return [program, "serve", f"--model_base_path={base_path}", "--port=0", *flags]
+    return [PROGRAM, "serve", f"--model_base_path={base_path}", "--port=0", *flags]
 
 
 @contextmanager

@@ -1,110 +1,90 @@
-"""Training speed at the paper's Twitter shape, against the same model under stock Keras Adam.
+"""Training speed at the Twitter shape, against stock Keras Adam and the matrix-multiply limit."""
 
-Run: python benchmarks/training_speed.py
-"""
-
-import itertools
-import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import keras
 import numpy as np
-from keras import ops
-from twitter_shape import AUXILIARY_ITEMS, ITEMS_PER_USER, TARGET_ITEMS, USERS
+from page import NO_VERDICT, VERDICT, Bar, gigabytes, table, times
+from stock_keras import PAPER_BATCH, stock_steps
+from timing import in_turns, own_peak_bytes, seconds_of
+from twitter_shape import dataset_of, twitter_split
+from workspace import Workspace
 
-from implicitce.interactions.dataset import Dataset
-from implicitce.interactions.split import Cohort
-from implicitce.interactions.synthetic import generate
-from implicitce.interactions.vocabulary import Vocabulary
-from implicitce.models.batches import Affinities, Batch, Batches
-from implicitce.models.history import History, weigh_matrix
-from implicitce.models.network import build_network
-from implicitce.models.objective import batch_loss
 from implicitce.models.settings import ModelSettings
-from implicitce.models.tensors import Tensor, unit
 from implicitce.models.trainer import Trainer
 
-PAPER_BATCH = 64
-SECONDS = 15
+BAR, ROUNDS, STOCK_STEPS = Bar(60, "x", goal=100), 3, 2
+DEFAULT, SAME = "implicitce, the default model", "implicitce, stock's model"
+# The paper's shape of model, with learned rows: the one that stock Keras can train too.
+SAME_MODEL = ModelSettings(
+    layers=2,
+    units=1024,
+    batch_norm=True,
+    profiles=False,
+    pretraining="none",
+    history_dropout=0,
+    batch_size=1024,
+)
+SAME_USERS = 40_000  # short epochs, over tables of the full size
+MATRIX = 3072
 
 
-class StockModel(keras.Model):
-    """Embedding layers in place of our tables; the network and the loss are the same."""
-
-    def __init__(self, settings: ModelSettings) -> None:
-        super().__init__()
-        self.settings, self.network = settings, build_network(settings, settings.dimensions)
-        self.auxiliary = keras.layers.Embedding(AUXILIARY_ITEMS, settings.dimensions)
-        self.target = keras.layers.Embedding(TARGET_ITEMS, settings.dimensions)
-
-    def call(self, inputs: Any, training: bool = False) -> Tensor:
-        items, weights, own_items, own_weights, sample, totals = inputs
-        pooled = ops.einsum("bl,bld->bd", weights, self.auxiliary(items))
-        own = ops.einsum("bl,bld->bd", own_weights, unit(self.target(own_items)))
-        rows = ops.concatenate([unit(self.target(sample)), own])
-        outputs = self.network(pooled, training=training)
-        affinities = Affinities(np.zeros((0, self.settings.sample_items)), np.zeros(0), totals)
-        self.add_loss(batch_loss(self.settings, outputs, rows, affinities))
-        return outputs
-
-
-def stock_step(settings: ModelSettings, xla: bool) -> Callable[[Batch], object]:
-    model = StockModel(settings)
-    model.compile(keras.optimizers.Adam(), jit_compile=xla)
-
-    def padded(history: History) -> list[Tensor]:  # to one width, or every batch is traced anew
-        return [np.pad(part, [(0, 0), (0, 256)])[:, :256] for part in history]
-
-    def step(batch: Batch) -> object:
-        sample, own = batch.target_bags[:-PAPER_BATCH], batch.target_bags[-PAPER_BATCH:]
-        inputs = [*padded(History.pad(batch.histories)), *padded(History.pad(own))]
-        return model.train_on_batch((*inputs, sample.indices, batch.affinities.total))
-
-    return step
-
-
-def users_per_second(step: Callable[[Batch], object], batches: Batches) -> float:
-    rng = np.random.default_rng(0)
-    stream: Iterator[Batch] = (batch for _ in itertools.count() for batch in batches.epoch(rng))
-    for batch in itertools.islice(stream, 3):
-        step(batch)
-    started, steps = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - started) < SECONDS:
-        step(next(stream))
-        steps += 1
-    return steps * batches.size / elapsed
-
-
-def twitter_shape() -> Dataset:
-    data = generate(USERS, AUXILIARY_ITEMS, TARGET_ITEMS, ITEMS_PER_USER)
-    vocabularies = Vocabulary.count(data.auxiliary), Vocabulary.count(data.target)
-    return Dataset(Cohort(data.auxiliary, data.target), np.zeros(USERS, bool), *vocabularies, 2)
-
-
-def our_speed(dataset: Dataset, settings: ModelSettings) -> float:
-    trainer = Trainer(dataset, settings)
-    return users_per_second(trainer.train_on, trainer.batches)
-
-
-def main() -> None:
-    dataset = twitter_shape()
-    # The paper's shape of model, with learned rows: the one that stock Keras can train too.
-    same = ModelSettings(
-        layers=2, units=1024, batch_norm=True, profiles=False, pretraining="none", history_dropout=0
+def measure(work: Workspace) -> str:
+    dataset, some = dataset_of(twitter_split(work)), slice(work.scaled(SAME_USERS, 2000))
+    part = replace(
+        dataset, users=dataset.users.take(some), is_validation=dataset.is_validation[some]
     )
-    ours = {"the same model": same, "the default model": ModelSettings()}
-    speeds = {f"implicitce, {name}": our_speed(dataset, each) for name, each in ours.items()}
-    histories = weigh_matrix(dataset.auxiliary, dataset.idf, same.weighting)
-    small = Batches(histories, dataset.target, same.model_copy(update={"batch_size": PAPER_BATCH}))
-    stock = {
-        f"stock Keras Adam, {name}": users_per_second(stock_step(same, xla), small)
-        for name, xla in (("as it comes", False), ("with XLA", True))
+    ours = {SAME: Trainer(part, SAME_MODEL), DEFAULT: Trainer(dataset, ModelSettings())}
+    stock, products = stock_steps(part, SAME_MODEL), _products(work.scaled(MATRIX, 256))
+    jobs = {name: partial(_stock_rate, step) for name, step in stock.items()}
+    jobs |= {name: partial(_epoch_rate, trainer) for name, trainer in ours.items()}
+    rates = in_turns(jobs | products, ROUNDS)
+    best, limit = (max(rates[name] for name in names) for names in (stock, products))
+    rows = []
+    for name in jobs:
+        rate, trainer = rates[name], ours.get(name)
+        batch = trainer.batches.size if trainer else PAPER_BATCH
+        share = f"{rate * flops_per_user(trainer) / limit:.0%}" if trainer else ""
+        verdict = BAR.cells(rate / best) if name == DEFAULT else NO_VERDICT
+        rows.append([name, f"{batch:,}", f"{rate:,.0f}", share, times(rate / best), *verdict])
+    header = ["Trainer", "Batch", "Users/s", "Of the limit", "Against the faster stock", *VERDICT]
+    return (
+        f"{table(header, rows)}\n\nThe limit was {limit / 1e9:.0f} GFLOP/s, and the default model "
+        f"takes {flops_per_user(ours[DEFAULT]) / 1e6:.1f} MFLOP a user. The process, with all the "
+        f"trainers, peaked at {gigabytes(own_peak_bytes())}."
+    )
+
+
+def flops_per_user(trainer: Trainer) -> float:
+    """Of the dense products: each is done once forwards and twice backwards."""
+    settings = trainer.settings
+    layers = (layer for layer in trainer.network.layers if isinstance(layer, keras.layers.Dense))
+    kernels = [np.prod(layer.kernel.shape) for layer in layers]
+    scores = min(settings.sample_items, len(trainer.dataset.target_items)) * settings.dimensions
+    unused = kernels[0] if settings.profiles else 0  # profiles take no gradient
+    return 2.0 * (3 * (sum(kernels) + scores) - unused)
+
+
+def _epoch_rate(trainer: Trainer) -> float:
+    users = np.count_nonzero(trainer.dataset.in_both)
+    return users / seconds_of(lambda: trainer.epoch("Timing"))
+
+
+def _stock_rate(step: Callable[[], object]) -> float:
+    return STOCK_STEPS * PAPER_BATCH / sum(seconds_of(step) for _ in range(STOCK_STEPS))
+
+
+def _products(size: int) -> dict[str, Callable[[], float]]:
+    """FLOP/s of a large float32 product, in each library at hand."""
+    matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
+    tensor = keras.ops.convert_to_tensor(matrix)
+
+    def rate(product: Callable[[], object]) -> float:
+        return 2 * size**3 / min(seconds_of(product) for _ in range(2))
+
+    return {
+        "NumPy": partial(rate, lambda: matrix @ matrix),
+        "Keras": partial(rate, lambda: np.asarray(keras.ops.matmul(tensor, tensor)[0, 0])),
     }
-    print("| Trainer | Users/s | Against the faster stock |\n|---|---|---|")
-    for name, speed in (stock | speeds).items():
-        print(f"| {name} | {speed:,.0f} | {speed / max(stock.values()):.1f} x |")
-
-
-if __name__ == "__main__":
-    main()
