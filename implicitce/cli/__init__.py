@@ -19,6 +19,7 @@ from implicitce.cli.serve import ServeCommand, serve
 from implicitce.cli.status import BAD_INPUT, CRASHED
 from implicitce.cli.terminal import Crash
 from implicitce.cli.topics import topics
+from implicitce.cli.worker import worker
 from implicitce.interactions.errors import InputError
 
 app = typer.Typer(
@@ -40,6 +41,7 @@ for command in (
     topics,
     like2vec,
     reproduce,
+    worker,
 ):
     summary = (inspect.getdoc(command) or "").partition("\n\n")[0]  # or the list cuts it short
     app.command(cls=ServeCommand if command is serve else None, short_help=summary)(command)

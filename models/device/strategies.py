@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import signal
+import threading
 from functools import cache
 from typing import Any
 
@@ -12,7 +14,7 @@ from tensorflow.python.eager.context import context
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
-from implicitce.models.device.cluster import Cluster
+from implicitce.models.device.cluster import Cluster, await_workers
 from implicitce.models.device.replicas import Shipment
 
 _WORDS = 2**23  # in one collective: 64 MB
@@ -38,6 +40,9 @@ def local_strategy(devices: int) -> Any:
 
 def join(cluster: Cluster, devices: int | None, wait: float) -> Any:
     """Wait for the other machines. A process can do this once, before any other operation."""
+    if cluster.is_chief:
+        await_workers(cluster, wait)  # TensorFlow's time limit holds only for the others
+    on_termination = signal.getsignal(signal.SIGTERM)
     leader, seconds = next(iter(cluster.jobs)), f"{wait:g} s"
     job = ConfigProto().experimental.coordination_config.coordinated_job_list.add
     try:
@@ -59,6 +64,9 @@ def join(cluster: Cluster, devices: int | None, wait: float) -> Any:
     except tf.errors.OpError as error:
         cause = error.message.splitlines()[0]
         raise InputError(f"TF_CONFIG's machines did not meet within {seconds}: {cause}") from error
+    finally:  # TensorFlow takes the signal for a notice of preemption, and would run on
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_termination or signal.SIG_DFL)
 
 
 def send(strategy: Any, note: str, shipment: Shipment) -> None:

@@ -130,3 +130,13 @@ def test_a_wrong_configuration_is_named(monkeypatch, config, message):
 def test_one_machine_is_no_cluster(monkeypatch):
     monkeypatch.setenv("TF_CONFIG", '{"cluster": {"chief": ["127.0.0.1:0"]}}')
     assert configured_cluster() is None
+
+
+def test_the_chief_does_not_wait_for_ever(monkeypatch):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        addresses = ["127.0.0.1:0", f"127.0.0.1:{silent.getsockname()[1]}"]
+        config = {"cluster": {"worker": addresses}, "task": {"type": "worker"}}
+        monkeypatch.setenv("TF_CONFIG", json.dumps(config))
+        with pytest.raises(InputError, match=f"no worker came up at {addresses[1]}"):
+            ImplicitCE().using(worker_wait=0.01)
