@@ -1,6 +1,7 @@
 """Many users' best items through a version's ScaNN SavedModel: the server's answers, in bulk."""
 
 import os
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -69,6 +70,8 @@ class IndexedRecommender:
         from implicitce.serving.servable import Servable  # imports TensorFlow
 
         self._servable = Servable(self.version)
+        # A Beam worker never closes it, and at exit TensorFlow would be gone before the session.
+        self._release = weakref.finalize(self, self._servable.close)
         self._pool = ThreadPoolExecutor(self._threads)  # ScaNN's op searches on one thread
         dense = int(np.clip(_DENSE_CELLS // len(self._item_ids), 1, _CALL_USERS))
         self._call_users = _CALL_USERS if self._servable.uses_scann else dense
@@ -81,7 +84,7 @@ class IndexedRecommender:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
-        self._servable.close()
+        self._release()
 
     def recommend(
         self,
