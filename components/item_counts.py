@@ -67,7 +67,7 @@ def _ones(ids: Array) -> pa.Table:
     return pa.table({"id": pa.array(ids, pa.string()), "users": np.ones(len(ids), np.int64)})
 
 
-def _write(counts: pa.Table, path: str) -> Array:
+def _write(counts: pa.Table, path: str) -> bytes:
     with FileSystems.create(path) as file:
         pyarrow.parquet.write_table(counts, file)
-    return np.array(path.encode(), object)
+    return path.encode()
