@@ -95,15 +95,16 @@ def _lists(offsets: Array, values: pa.Array) -> pa.Array:
 
 
 def _read_table(patterns: Sequence[str]) -> pa.Table:
-    decoder = ExamplesToRecordBatchDecoder(feature_schema().SerializeToString())
+    new_decoder = partial(ExamplesToRecordBatchDecoder, feature_schema().SerializeToString())
 
     def read(file: str) -> list[pa.RecordBatch]:
+        decoder = new_decoder()  # it has state, so threads cannot share one
         blocks = tf.data.TFRecordDataset(file, "GZIP").batch(_BLOCK_USERS).as_numpy_iterator()
         return [decoder.DecodeBatch(block.tolist()) for block in blocks]
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         files = pool.map(read, sorted(tf.io.gfile.glob(list(patterns))))
-    return pa.Table.from_batches([b for file in files for b in file], decoder.ArrowSchema())
+    return pa.Table.from_batches([b for file in files for b in file], new_decoder().ArrowSchema())
 
 
 def _domain(table: pa.Table, users: Ids, order: Array, name: str) -> Interactions:
