@@ -19,10 +19,10 @@ def tie_order(user_counts: Array, seed: int) -> Array:
     return np.asarray((places / len(places) + levels / levels.max()) / 2, np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, parallel=True)
 def break_ties(scores: Array, order: Array, popularity: Array) -> None:
     """Nudge scores by `order`, in place. A row of zeros says nothing, and takes `popularity`."""
-    for user in range(len(scores)):
+    for user in numba.prange(len(scores)):
         row = scores[user]
         if not row.any():
             for item in range(len(row)):
