@@ -34,6 +34,9 @@ class Choice(NamedTuple):
     reordered: int
 
 
+THOROUGH = Choice(0, LEAVES[0] // 4, _REORDERED[-1])  # for when no setting reaches the aim
+
+
 class Peer:
     """One trained layer, which is then set to search more or less."""
 

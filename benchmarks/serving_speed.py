@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from page import gigabytes, table, times
 from serving_callers import GrpcCaller, RestCaller
-from serving_peer import LEAVES, Peer
+from serving_peer import LEAVES, THOROUGH, Peer
 from serving_process import child_server, serve_command
 from twitter_shape import twitter_split
 from watching import Tree
@@ -56,7 +56,7 @@ def measure(work: Workspace) -> str:
             aim = _recall_of(serve_command(folder / SERVING_SCANN), users, best)
             peers = peers or [Peer(model.item_embeddings(), leaves) for leaves in LEAVES]
             tried = [(c, p) for p in peers for c in p.choices(each, users, best, aim)]
-            choice, peer = min(tried, key=lambda pair: pair[0])
+            choice, peer = min(tried, key=lambda pair: pair[0], default=(THOROUGH, peers[0]))
             peer.export(each, choice, peer_base / "1")
         results = _in_turns(folder, peer_base, users, best, work)
         for search, r in results.items():
