@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("NO_GCE_CHECK", "true")  # or Google's clients probe for a cloud host
 os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")  # TFX wants `tf.keras` to be Keras 2
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# Numba's and TensorFlow's threads take turns, and idle ones that spin hold up the others.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 if TYPE_CHECKING:
     from implicitce.interactions.errors import InputError
