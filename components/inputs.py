@@ -1,6 +1,7 @@
 """From the two inputs to the run's split. No TFX here, so bad input is refused at once."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -54,7 +55,9 @@ def split_files(auxiliary: Path, target: Path, settings: DataSettings) -> Split:
 
 
 def read_and_split(auxiliary: Path, target: Path, settings: DataSettings) -> Inputs:
-    domains = read_interactions(auxiliary), read_interactions(target)
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(read_interactions, (auxiliary, target))
+    domains = first, second
     return Inputs(domains, split_domains(auxiliary, target, domains, settings))
 
 

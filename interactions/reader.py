@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -213,8 +214,7 @@ def weight_column(table: pa.Table, name: str, locate: Locate) -> Array:
         return np.ones(table.num_rows)
     typed = numbers = table["weight"]
     if typed.type in (pa.string(), pa.large_string()):
-        text = pc.utf8_trim_whitespace(typed)
-        numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None)
+        numbers = _numbers_in(typed)
     try:
         weights: Array = numbers.cast(pa.float64(), safe=False).to_numpy()
     except pa.ArrowException as error:
@@ -228,3 +228,12 @@ def weight_column(table: pa.Table, name: str, locate: Locate) -> Array:
             row = int(faulty.argmax())
             raise InputError(f"{locate(row)}: weight {typed[row].as_py()!r} {cause}")
     return weights
+
+
+def _numbers_in(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Missing where there is none. Only a column with a fault or padding pays for the pattern."""
+    with suppress(pa.ArrowInvalid):
+        if pc.all(pc.is_finite(numbers := text.cast(pa.float64()))).as_py():
+            return numbers
+    text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None)
