@@ -50,7 +50,7 @@ class _Stopwatch:
 def our_seconds(plan: Plan) -> float:
     stopwatch = _Stopwatch()
     with tempfile.TemporaryDirectory(dir=Path(plan.out).parent) as out, suppress(_Ingested):
-        run_locally(replace(plan, out=out), stopwatch)
+        run_locally(replace(plan, out=out, kept=[]), stopwatch)  # so that it parses the files too
     return stopwatch.seconds
 
 
