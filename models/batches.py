@@ -43,14 +43,14 @@ class Batches:
     """Shuffled passes over the users. Every batch has one shape, so a step compiles once."""
 
     def __init__(self, histories: Sparse, target: Sparse, settings: ModelSettings) -> None:
-        self._settings, self._histories = settings, histories
-        self._target = standardised(target) if settings.loss == "catalogue_scu" else target
+        self._settings, self.histories = settings, histories
+        self.target = standardised(target) if settings.loss == "catalogue_scu" else target
         self._users: int = target.shape[0]
-        self._sample_items = min(settings.sample_items, target.shape[1])
+        self.sample_items = min(settings.sample_items, target.shape[1])
         usual = int(np.clip(self._users // 64, 128, 1024))
         if settings.loss == "correlation":
-            self._sample_items = target.shape[1]
-            usual = int(np.clip(_MAX_SCORES // self._sample_items, 2, usual))
+            self.sample_items = target.shape[1]
+            usual = int(np.clip(_MAX_SCORES // self.sample_items, 2, usual))
         self.size = min(self._users, settings.batch_size or usual)
 
     def __len__(self) -> int:
@@ -58,12 +58,12 @@ class Batches:
 
     def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
         for users in np.resize(rng.permutation(self._users), (len(self), self.size)):
-            histories = _thinned(self._histories[users], self._settings.history_dropout, rng)
-            yield Batch(users, histories, *self._targets(self._target[users], rng))
+            histories = _thinned(self.histories[users], self._settings.history_dropout, rng)
+            yield Batch(users, histories, *self._targets(self.target[users], rng))
 
     def _targets(self, target: Sparse, rng: np.random.Generator) -> tuple[Sparse, Affinities]:
         loss, items = self._settings.loss, target.shape[1]
-        sample = rng.choice(items, self._sample_items, replace=False, shuffle=False)
+        sample = rng.choice(items, self.sample_items, replace=False, shuffle=False)
         bags = [placement(sample, items)]
         own = np.zeros((0, DRAWS), np.float32)
         if loss == "bpr":

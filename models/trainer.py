@@ -113,15 +113,18 @@ class Trainer:
         self.target.update(batch.target_bags, by_target)
         return loss
 
-    def auxiliary_rows(self) -> Array:
+    def auxiliary_rows(self, items: Array) -> Array:
         """What a new user's history is pooled from."""
-        main = self._learned.rows if self._learned else self._profiles.rows
-        return np.hstack([main * self.dataset.linkable[:, None], self._pretrained])
+        main = self._learned.rows[items] if self._learned else self._profiles.rows_of(items)
+        main *= self.dataset.linkable[items, None]
+        return np.hstack([main, self._pretrained[items]])
 
     def embed(self, counts: Sparse) -> Array:
         """Embeddings of users who are not trained on."""
         histories = weigh_matrix(counts, self.idf, self.settings.weighting)
-        outputs = self.network(product(histories, self.auxiliary_rows()), training=False)
+        items = np.flatnonzero(histories.getnnz(axis=0))
+        pooled = product(histories[:, items], self.auxiliary_rows(items))
+        outputs = self.network(pooled, training=False)
         return np.asarray(self.similarity.embedding(outputs))
 
     def state(self) -> list[Array]:

@@ -1,5 +1,6 @@
 """Fit ImplicitCE: train, make the choices on validation users, then fold them in."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -81,13 +82,13 @@ def _identity(
     """All that a training's course depends on."""
     yield f"{version('implicitce')} {dataset.min_users} {settings.model_dump_json()}"
     yield keras.backend.backend()  # each has its own type for dropout's seeds
-    yield dataset.is_validation
+    yield from (dataset.is_validation, json.dumps(dataset.users.users.tolist()))
     for vocabulary, side in (
         (dataset.auxiliary_items, dataset.users.auxiliary),
         (dataset.target_items, dataset.users.target),
     ):
         yield from (vocabulary.user_counts, side.weights.indptr, side.weights.indices)
-        yield side.weights.data
+        yield from (side.weights.data, json.dumps(vocabulary.ids.tolist()))  # ids seed the SVD
     yield from parent.scorer.network.get_weights() if parent else ()
 
 
@@ -102,7 +103,7 @@ def _scorer(
     users = dataset.target.getnnz(axis=0)
     arrays = {
         "idf": np.pad(trainer.idf[has_row], (0, len(input_ids) - has_row.sum())),
-        "auxiliary_rows": trainer.auxiliary_rows()[has_row],
+        "auxiliary_rows": trainer.auxiliary_rows(np.flatnonzero(has_row)),
         "item_vectors": np.asarray(trainer.similarity.item_vectors(trainer.target.rows)),
         "popularity": (users / np.count_nonzero(dataset.target.getnnz(axis=1))).astype(np.float32),
         "most_popular": np.argsort(-users, kind="stable").astype(np.int32),

@@ -55,7 +55,7 @@ def compile_(
         list[str] | None, typer.Option(help="One of Beam's flags; may be repeated")
     ] = None,
     trainer_image: Annotated[str | None, typer.Option(help="Another image for training")] = None,
-    gpus: Annotated[int, typer.Option(help="For training: 0 or 1")] = 0,
+    gpus: Annotated[int, typer.Option(help="For training")] = 0,
     gpu_type: Annotated[
         str | None, typer.Option(help="nvidia.com/gpu by default; on Vertex, an accelerator type")
     ] = None,

@@ -13,7 +13,7 @@ from implicitce.models.device.orders import Order
 from implicitce.models.device.replicas import TOO_LARGE, Replicas
 from implicitce.models.device.step import Capacity, Layout, Plan
 from implicitce.models.device.team import Team
-from implicitce.models.profiles import Profiles, _damping
+from implicitce.models.profiles import Profiles, damping
 from implicitce.models.settings import ModelSettings
 
 _NOTHING = np.zeros(0, np.float32)
@@ -27,7 +27,7 @@ class DeviceEpochs:
         self._team, self._layout, self._data = team, layout, data
         self._shape = (len(batches), team.size, -(-batches.size // team.size))
         self._items = len(data.target_rates)
-        self._sample_items = batches._sample_items if batches._sample_items < self._items else 0
+        self._sample_items = batches.sample_items if batches.sample_items < self._items else 0
         starts = np.stack([data.history_starts, data.target_starts])
         self._chunks = -(-np.diff(starts) // CHUNK)  # of each user, on each side
         self._usual = self._usual_capacity()
@@ -88,11 +88,11 @@ def device_data(
     rates: list[Array],
 ) -> Data:
     """`rates` are those of the target rows, and of the auxiliary rows if they are learned."""
-    histories, target = batches._histories, batches._target
+    histories, target = batches.histories, batches.target
     fixed_rows, scales, embeddings = pretrained, linkable, _NOTHING
     if profiles:
-        scales, embeddings = _damping(profiles._users - 1), profiles._embeddings
-        fixed_rows = np.hstack([profiles._sums * scales[:, None], pretrained])
+        scales, embeddings = damping(profiles.users - 1), profiles.embeddings
+        fixed_rows = np.hstack([profiles.sums * scales[:, None], pretrained])
     bounds = _draw_bounds(target, settings.loss == "bpr") if draws_items(settings) else _NOTHING
     rest = (bounds, fixed_rows, scales, embeddings, *[*rates, _NOTHING][:2])
     floats = (np.asarray(part, np.float32) for part in rest)
