@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from implicitce.interactions.arrays import Array, Sparse
 from implicitce.interactions.errors import InputError
@@ -75,4 +74,7 @@ class Dataset:
 
     def only_linkable(self, auxiliary: Sparse) -> Sparse:
         """The matrix without its entries for items that fail the privacy rule."""
-        return (auxiliary @ sparse.diags(self.linkable.astype(np.float32))).sorted_indices()
+        kept = auxiliary.sorted_indices()
+        kept.data *= self.linkable[kept.indices]
+        kept.eliminate_zeros()
+        return kept

@@ -16,7 +16,7 @@ def product(matrix: Sparse, dense: Array) -> Array:
     matrix = matrix.tocsr()
     if matrix.shape[1] != len(dense):
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
-    result = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
+    result = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
     weights = matrix.data.astype(np.float32, copy=False)
     _add_rows(
         matrix.indptr, matrix.indices, weights, np.ascontiguousarray(dense, np.float32), result
@@ -115,6 +115,7 @@ def _pair_products(left: Array, right: Array, rows: Array, columns: Array, resul
 def _add_rows(starts: Array, columns: Array, weights: Array, dense: Array, result: Array) -> None:
     for row in numba.prange(len(result)):
         total = result[row]
+        total[:] = 0
         for entry in range(starts[row], starts[row + 1]):
             weight, source = weights[entry], dense[columns[entry]]
             if weight == 0:

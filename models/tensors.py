@@ -16,7 +16,9 @@ Tensor: TypeAlias = Any
 
 def on_host(values: Tensor) -> Array:
     """As an array, without the copy that a variable would make of itself."""
-    return values if isinstance(values, np.ndarray) else np.asarray(ops.convert_to_tensor(values))
+    return np.asarray(
+        values if isinstance(values, np.ndarray) else ops.reshape(values, values.shape)
+    )
 
 
 def length(vectors: Tensor) -> Tensor:

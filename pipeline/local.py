@@ -1,5 +1,6 @@
 """Run the graph in this process, with its artifacts and ML Metadata under the run's folder."""
 
+import ctypes
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -8,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+import pyarrow as pa
 from ml_metadata.metadata_store.metadata_store import ListOptions, OrderByField
 from tfx.dsl.compiler.compiler import Compiler
 from tfx.dsl.compiler.constants import PIPELINE_RUN_ID_PARAMETER_NAME
@@ -71,7 +73,7 @@ def run_graph(
             handover = reading.in_force() if reading and stage == INGEST else nullcontext()
             with writing_artifacts(root), handover:
                 launcher.launch()
-            gc.collect()  # a stage's model is in reference cycles, and the next loads its own
+            _free_memory()
             watcher.finished(stage, _last_was_cached(connection))
     finally:
         gc.unfreeze()
@@ -114,6 +116,13 @@ def _steps(compiled: Any, connection: Any, operators: dict[Any, Any]) -> Iterato
                 custom_executor_operators=operators,
             ),
         )
+
+
+def _free_memory() -> None:
+    """A stage's model is in reference cycles, and the allocators keep what it frees."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    ctypes.CDLL(None).malloc_trim(0)  # glibc's, which TensorFlow's and ScaNN's wheels need too
 
 
 def _last_was_cached(connection: Any) -> bool:

@@ -36,7 +36,7 @@ class UserKnn(Baseline):
         step = max(1, _BLOCK_PAIRS // target.shape[0])
 
         def predict(histories: Sparse, choices: Choices) -> Array:
-            scores = np.zeros((histories.shape[0], target.shape[1]), np.float32)
+            scores = np.empty((histories.shape[0], target.shape[1]), np.float32)
             for start in range(0, len(scores), step):
                 cosines = unit_sparse_rows(histories[start : start + step]) @ users_of_item
                 shares = _shares(cosines, choices["neighbours"], choices["power"])
