@@ -27,10 +27,13 @@ from implicitce.metrics.ranks import rank_users
 from implicitce.models.baselines.search import Choices
 
 # Our settings, the quickest first. They are tried until every peer has been reached.
+_UNTRAINED = {"epochs": 0, "layers": 0, "pretraining": "none", "links": False}
 _QUICK = {"epochs": 1, "layers": 0, "pretraining": "none", "batch_size": 1024}
 LADDER: tuple[dict[str, Any], ...] = (
+    *({"dimensions": size, **_UNTRAINED} for size in (32, 64, 128, 192)),
     {"dimensions": 32, **_QUICK, "links": False},
     {"dimensions": 64, **_QUICK, "links": False},
+    {"dimensions": 32, **_UNTRAINED, "links": True},
     {"dimensions": 32, **_QUICK},
     {"dimensions": 128, **_QUICK},
     {"dimensions": 128, "epochs": 2},

@@ -76,7 +76,9 @@ class ModelSettings(Settings):
         default="adagrad", description="How embedding rows are updated; Adam takes 3 x the memory"
     )
     row_learning_rate: float = Field(default=0.2, gt=0, description="The rate for embedding rows")
-    epochs: int = Field(default=40, ge=1, description="Most passes over the training users")
+    epochs: int = Field(
+        default=40, ge=0, description="Most passes over the users; 0 keeps the profiles as they are"
+    )
     patience: int = Field(default=3, ge=1, description="Epochs without a gain before stopping")
     seed: int = Field(default=0, ge=0, lt=2**31, description="Reproduces a run on one machine")
 
@@ -86,3 +88,9 @@ class ModelSettings(Settings):
         if isinstance(values, Mapping) and values.get("preset") == "paper":
             return {**PAPER, **values}
         return values
+
+    @model_validator(mode="after")
+    def _learns_something(self) -> "ModelSettings":
+        if not (self.epochs or self.profiles):
+            raise ValueError("epochs = 0 needs profiles, or the embeddings would be random")
+        return self

@@ -60,7 +60,8 @@ def train(
         exponents = fit_exponents(dataset, candidates, ValidationScores(trainer))
     if fold_in and len(trainer.dataset.validation):
         trainer.fold_in()
-        trainer.epoch("Folding in validation users")
+        if settings.epochs:
+            trainer.epoch("Folding in validation users")
         candidates = find_candidates(trainer.dataset, exponents)
     log = TrainingLog(
         epochs=course.epochs,

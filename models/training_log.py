@@ -10,7 +10,7 @@ class Epoch(BaseModel):
 
 class TrainingLog(BaseModel):
     epochs: list[Epoch]
-    best_epoch: int  # counted from 1
+    best_epoch: int  # counted from 1; 0 if there was none
     link_exponents: dict[str, list[float]] = {}  # for each kind of link that was kept
     seconds: float
     users: int = 0

@@ -26,6 +26,8 @@ class Parent:
         theirs, line = self.scorer.settings.model_dump(), self._line
         if changed := [name for name, value in settings if value != theirs[name]]:
             return f"settings changed: {', '.join(changed)}"
+        if not settings.epochs:
+            return "epochs = 0 leaves no training to go on with"
         if line.warm_starts >= retraining.warm_starts:
             return f"warm_starts allows {retraining.warm_starts} in a row"
         if not (before := line.cold_users):

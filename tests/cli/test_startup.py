@@ -60,7 +60,7 @@ def test_a_commands_help_loads_only_the_pydantic_that_typer_parses_with(tmp_path
             "rollback --out absent",
         ],
         [
-            "run --auxiliary bad.csv --target bad.csv --out out --set epochs=0",
+            "run --auxiliary bad.csv --target bad.csv --out out --set epochs=-1",
             "compare --auxiliary bad.csv --target bad.csv --set nothing=1",
             "like2vec --interactions bad.csv --out out --set nothing=1",
             "kubeflow compile spec.yaml --image image --set nothing=1",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from implicitce import ImplicitCE
+from implicitce import ImplicitCE, InputError
 from implicitce.metrics.per_user import correlation
 from implicitce.metrics.ranks import rank_users
 from implicitce.models.settings import ModelSettings
@@ -74,3 +74,20 @@ def test_like2vec_can_pretrain(dataset, split, model):
     )
     assert walked != default
     assert walked > 0.9 * default
+
+
+def test_profiles_alone_beat_popularity_and_name_a_space_of_their_own(dataset, split):
+    model, other = (
+        ImplicitCE(dimensions=32, epochs=0, links=False).fit_dataset(data)
+        for data in (dataset, dataset.folded())
+    )
+    counts = model.catalogue.user_counts.astype("f")
+    ours, popular = (
+        correlation(rank_users(scores, split.test, model.catalogue, 500)).mean()
+        for scores in (model.scores, lambda users: np.tile(counts, (len(users), 1)))
+    )
+    assert ours > popular
+    assert model.training.epochs == []
+    assert model.embedding_space != other.embedding_space
+    with pytest.raises(InputError, match="needs profiles"):
+        ImplicitCE(epochs=0, profiles=False)
