@@ -6,9 +6,11 @@ import numpy as np
 from keras import ops
 
 from implicitce.interactions.arrays import Array
+from implicitce.metrics.top import top_items
 from implicitce.models.tensors import Tensor, gather, is_in, spread
 
 BARRED = -1e30  # the score of an item that must not be recommended
+_FEW = 128  # best items, which one pass over the scores finds sooner than TensorFlow
 _PIECE_CELLS = 2**22  # results of this size reuse memory; larger ones are handed fresh pages
 
 
@@ -51,6 +53,10 @@ class Filters(NamedTuple):
 
     def best_on_host(self, scores: Array, k: int) -> tuple[Array, Array]:
         """`best`, for callers outside a graph."""
+        if k <= _FEW and all(part is None for part in self):
+            items = top_items(scores, np.arange(len(scores)), k)
+            best = np.take_along_axis(scores, items, axis=1)
+            return np.where(best > BARRED / 2, items, -1), best
         step, pieces = max(1, _PIECE_CELLS // scores.shape[1]), []
         for start in range(0, len(scores), step):
             rows = slice(start, start + step)

@@ -33,6 +33,7 @@ from implicitce.models.recommender import Recommender
 from implicitce.models.scoring import Scorer
 from implicitce.models.settings import ModelSettings
 from implicitce.models.succession import succeed
+from implicitce.models.tensors import on_host
 from implicitce.models.topics import TopicClassifier
 from implicitce.models.training import train
 from implicitce.models.training_log import TrainingLog
@@ -40,6 +41,7 @@ from implicitce.models.vectors import user_vectors, vector_table
 from implicitce.models.warm_start import Parent
 
 _EMBED_BLOCK = 2048
+_HASHED_ITEMS = 1024  # after no epoch, the network alone would not tell two models apart
 
 
 class ImplicitCE(Recommender):
@@ -97,7 +99,7 @@ class ImplicitCE(Recommender):
 
     def scores(self, histories: Interactions) -> Array:
         history = self.history(histories)
-        return np.asarray(self.scorer.scores(history))
+        return self.scorer.scores(history)
 
     def explain(self, auxiliary: Source, pairs: Source) -> pd.DataFrame:
         """Why each of `pairs`, such as the rows of `recommend`, has its score.
@@ -132,9 +134,10 @@ class ImplicitCE(Recommender):
 
     def embed_blocks(self, auxiliary: Source) -> Iterator[pa.Table]:
         """`embed`, a few users at a time."""
+        self._require_fitted()
         for block in read_interactions(auxiliary).blocks(_EMBED_BLOCK):
-            history = self.history(block)
-            yield vector_table("user_id", block.users, np.asarray(self.scorer.embed(history)))
+            vectors = self.scorer.embed_matrix(self._inputs.encode(block))
+            yield vector_table("user_id", block.users, vectors)
 
     def topics(self, auxiliary: Source) -> pd.DataFrame:
         """`user_id,topic,probability` for every topic, from a model that was run with labels."""
@@ -212,6 +215,7 @@ class ImplicitCE(Recommender):
         self._use(scorer)
         self.classifier = None  # it belonged to the earlier embeddings
         digest = hashlib.blake2b(scorer.network.get_weights()[-2].tobytes(), digest_size=8)
+        digest.update(on_host(scorer.item_vectors)[:_HASHED_ITEMS].tobytes())
         self.embedding_space = digest.hexdigest()
         if champion and parent:
             histories = dataset.users.auxiliary

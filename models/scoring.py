@@ -8,8 +8,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from implicitce.interactions.arrays import Array, Ids
-from implicitce.models.history import History, weigh
+from implicitce.interactions.arrays import Array, Ids, Sparse
+from implicitce.models.history import History, weigh, weigh_matrix
+from implicitce.models.linalg import product
 from implicitce.models.links.boosts import boosts, boosts_by_entry, in_runs
 from implicitce.models.neighbours import Neighbours
 from implicitce.models.network import rotate_network
@@ -17,7 +18,7 @@ from implicitce.models.ranking import Retrieval
 from implicitce.models.rotation import rotate
 from implicitce.models.settings import ModelSettings
 from implicitce.models.similarity import Similarity
-from implicitce.models.tensors import Tensor, add_at, gather, unit
+from implicitce.models.tensors import Tensor, add_at, gather, on_host, unit
 from implicitce.models.user_scorer import UserScorer
 
 _LINK_ARRAYS = ("link_", "repeat_")
@@ -62,6 +63,12 @@ class Scorer(UserScorer):
     def embed(self, history: History) -> Tensor:
         entries = self._entries(history)
         return self._map(ops.segment_sum(entries.rows, entries.users, ops.shape(history.items)[0]))
+
+    def embed_matrix(self, counts: Sparse) -> Array:
+        """`embed` for users x inputs, without a copy of a row for each entry."""
+        table, idf = (on_host(self.arrays[name]) for name in ("auxiliary_rows", "idf"))
+        weights = weigh_matrix(counts, idf, self.settings.weighting)[:, : len(table)]
+        return np.asarray(self._map(product(weights, table)))
 
     def queries(self, embedding: Tensor) -> Tensor:
         """Vectors whose inner products with `item_vectors` order the catalogue by similarity."""
