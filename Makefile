@@ -13,7 +13,7 @@ demo: install
 	$(BIN)/implicitce demo
 
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
 
 # All of docs/performance.md, or some of it: make bench PARTS="ingest bulk"
 bench: install
