@@ -30,9 +30,8 @@ from implicitce.models.baselines.search import Choices
 _UNTRAINED = {"epochs": 0, "layers": 0, "pretraining": "none", "links": False}
 _QUICK = {"epochs": 1, "layers": 0, "pretraining": "none", "batch_size": 1024}
 LADDER: tuple[dict[str, Any], ...] = (
-    *({"dimensions": size, **_UNTRAINED} for size in (32, 64, 128, 192)),
-    {"dimensions": 32, **_QUICK, "links": False},
-    {"dimensions": 64, **_QUICK, "links": False},
+    *({"dimensions": size, **_UNTRAINED} for size in (64, 128, 256)),
+    *({"dimensions": size, **_QUICK, "links": False} for size in (16, 32, 64)),
     {"dimensions": 32, **_UNTRAINED, "links": True},
     {"dimensions": 32, **_QUICK},
     {"dimensions": 128, **_QUICK},
@@ -41,7 +40,8 @@ LADDER: tuple[dict[str, Any], ...] = (
 
 BAR = Bar(3, "x", goal=10)
 PATIENCE = 2
-SHORT_SECONDS, REPEATS = 10, 2  # a shorter fit is timed again, in turns with the others
+MARGIN = 1.01  # on validation users: a fit that only ties there is as likely as not to lose
+SHORT_SECONDS, REPEATS = 10, 4  # a shorter fit is timed again, in turns with the others
 _VALIDATION_SCORES = 2**28  # limits the validation users of a large catalogue
 _BLOCK_SCORES = 2**25
 
@@ -124,7 +124,7 @@ def _rows(work: Workspace, data: str, files: list[Path]) -> list[list[str]]:
     split = split_users(everyone, DataSettings())
     tuned, contest = search(dataset_of(split)) if work.search else TUNED[data], Contest(split)
     peers, rungs = [contest.peer(*each) for each in tuned.items()], []
-    unreached = marks = [peer.validation for peer in peers]
+    unreached = marks = [MARGIN * peer.validation for peer in peers]
     for settings in LADDER:
         if unreached:
             rungs.append(contest.ours(settings, marks))
@@ -132,11 +132,11 @@ def _rows(work: Workspace, data: str, files: list[Path]) -> list[list[str]]:
     default = contest.ours({}, [0])
     rivals = [
         min(
-            (fit for fit in (*rungs, default) if fit.validation >= peer.validation),
+            (fit for fit in (*rungs, default) if fit.validation >= mark),
             key=lambda fit: fit.time,
             default=default,
         )
-        for peer in peers
+        for mark in marks
     ]
     shown = {fit.name: fit for fit in (*itertools.chain(*zip(peers, rivals, strict=True)), default)}
     for fit in [fit for fit in shown.values() if fit.time < SHORT_SECONDS] * work.scaled(
