@@ -31,12 +31,13 @@ def count_ids(ids: tf.Tensor, name: str) -> None:
 
 class _CountToFile(PTransformAnalyzer):
     def __init__(self, file_name: str) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._file_name = file_name
 
     def expand(self, batches: Any) -> Any:
         path = FileSystems.join(self.base_temp_dir, self._file_name)
-        return batches | beam.CombineGlobally(_Count()) | beam.Map(_write, path)
+        count = beam.CombineGlobally(_Count())  # type: ignore[no-untyped-call]
+        return batches | count | beam.Map(_write, path)
 
 
 class _Count(beam.CombineFn):

@@ -22,7 +22,8 @@ def preprocessing_fn(inputs: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_vocabulary(transform_graph: str, domain: str, min_users: int = 1) -> Vocabulary:
-    items = read_items(Path(TFTransformOutput(transform_graph).vocabulary_file_by_name(domain)))
+    path = TFTransformOutput(transform_graph).vocabulary_file_by_name(domain)
+    items = read_items(Path(str(path)))
     return Vocabulary.from_counts(items.ids, items.user_counts, min_users)
 
 

@@ -51,8 +51,11 @@ class Vocabulary:
 
     def encode(self, interactions: Interactions) -> Sparse:
         """The users' raw weights in this vocabulary's columns, without the unknown items."""
+        if np.array_equal(interactions.items, self.ids):  # as for those it was counted on
+            return interactions.weights.sorted_indices()
         moved = interactions.weights @ placement(self.positions(interactions.items), len(self))
-        return moved.sorted_indices()
+        moved.sort_indices()
+        return moved
 
     def idf(self, users: int) -> Array:
         """Smoothed inverse document frequency: positive even for an item that everyone has."""

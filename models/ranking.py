@@ -87,7 +87,7 @@ class Ranker(ABC):
     def scores(self, history: History) -> Array:
         """Users x catalogue, for callers outside a graph."""
         embedding, known = np.asarray(self.embed(history)), self.known_items(history)
-        scores = np.require(self._score_all(history, embedding, known), requirements="W")
+        scores: Array = np.require(self._score_all(history, embedding, known), requirements="W")
         scores[np.asarray(known) == 0] = on_host(self.arrays["popularity"])
         return scores
 

@@ -37,7 +37,7 @@ class Table:
         _update(
             self.rows,
             self.state,
-            np.flatnonzero(np.diff(by_row.indptr)),
+            np.flatnonzero(by_row.indptr[1:] > by_row.indptr[:-1]),
             by_row.indptr,
             by_row.indices,
             by_row.data,

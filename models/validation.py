@@ -40,9 +40,8 @@ class ValidationScores:
     def of_all(self, users: Array) -> Array:
         """These users x the whole catalogue."""
         vectors = self._similarity.item_vectors(self._rows)
-        return np.require(
-            self._similarity.of_all(self._embedding[users], vectors), requirements="W"
-        )
+        scores = self._similarity.of_all(self._embedding[users], vectors)
+        return np.asarray(np.require(scores, requirements="W"))
 
     def correlation(self) -> float:
         parts = (self.own_score, self.own_total, self.mean, self.variance)
