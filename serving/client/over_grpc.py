@@ -54,10 +54,13 @@ class GrpcTransport:
         for name, tensor in inputs.items():
             _write(tensor, request.inputs.add(key=name).value)
         seconds = deadline.left()
+        failure = None
         try:
             response = self._predict(request, timeout=seconds)
         except grpc.RpcError as error:
-            raise ServingError(error.code(), error.details() or "") from None
+            failure = ServingError(error.code(), error.details() or "")
+        if failure:  # raised out here, since Dask pickles an error's context and gRPC's has a lock
+            raise failure
         spec = response.model_spec
         outputs = {output.key: _read(output.value) for output in response.outputs}
         return Reply(outputs, spec.version.value if spec.HasField("version") else None)
