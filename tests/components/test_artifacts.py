@@ -12,6 +12,7 @@ from tfx.types.standard_artifacts import Examples, Model
 
 from implicitce.components import artifacts
 from implicitce.components.annotations import InputArtifact, OutputArtifact, Parameter, component
+from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.findings import METRICS
 from implicitce.components.history_settings import HistorySettings
 from implicitce.components.publishing import EXPORTS, publish, stamp
@@ -59,7 +60,7 @@ def run(monkeypatch):
         def create(root, connection):
             first = read(text=text).with_id("Ingest")
             second = export(examples=first.outputs["examples"]).with_id("Exporter")
-            return assemble("small", [first, second], root, connection)
+            return assemble("small", [first, second], root, connection, BeamSettings())
 
         out.mkdir(exist_ok=True)
         (out / METRICS).write_text("{}")
