@@ -22,6 +22,7 @@ from implicitce.metrics.names import Metric
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models import store
+from implicitce.models.answers import require_k
 from implicitce.models.compute import ComputeSettings
 from implicitce.models.descent import RetrainingSettings
 from implicitce.models.device.team import assemble
@@ -112,8 +113,7 @@ class ImplicitCE(Recommender):
 
     def similar_items(self, items: Items, k: int = 10) -> pd.DataFrame:
         """The nearest to a target item, or to the mean of several: `rank,item_id,score`."""
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}")
+        require_k(k)
         named = np.unique(self.catalogue.require(items)).astype(np.int32)[None]
         if not named.size:
             raise InputError("name at least one item")

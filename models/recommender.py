@@ -1,21 +1,20 @@
 """What every model can do, ours and the baselines alike."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
-from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import pair_domains, split_users
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.models.answers import Answerer
 from implicitce.models.progress import terminal_bar
 
 AnyRecommender = TypeVar("AnyRecommender", bound="Recommender")
@@ -25,7 +24,7 @@ _BLOCK_USERS = 2048
 _FEWEST_USERS = 128  # for whom a pass over the item vectors pays, if four times the cells hold them
 
 
-class Recommender(ABC):
+class Recommender(Answerer):
     """Scores a target catalogue for people known only by their auxiliary history."""
 
     _catalogue: Vocabulary | None = None
@@ -80,36 +79,13 @@ class Recommender(ABC):
         fitting = _BLOCK_CELLS / len(self.catalogue)
         return int(np.clip(max(fitting, min(_FEWEST_USERS, 4 * fitting)), 1, _BLOCK_USERS))
 
-    def recommend(
-        self,
-        auxiliary: Source,
-        k: int = 10,
-        *,
-        exclude: Source | None = None,
-        allow: Source | None = None,
-    ) -> pd.DataFrame:
-        """Each user's best `k` items, or all that are eligible: `user_id,rank,item_id,score`.
-
-        `exclude` and `allow` hold `user_id,item_id`. A user absent from `allow` may get anything.
-        """
-        blocks = self.recommend_blocks(auxiliary, k, exclude=exclude, allow=allow)
-        return pa.concat_tables(blocks).to_pandas()
-
-    def recommend_blocks(
-        self,
-        auxiliary: Source,
-        k: int = 10,
-        *,
-        exclude: Source | None = None,
-        allow: Source | None = None,
+    def _answer_blocks(
+        self, auxiliary: Source, k: int, exclude: Source | None, allow: Source | None
     ) -> Iterator[pa.Table]:
-        """`recommend`, a few users at a time."""
         # These import Keras, which fitting and listing the baselines do without.
         from implicitce.models.filters import Filters
         from implicitce.models.item_lists import ItemLists
 
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}")
         k, histories = min(k, len(self.catalogue)), self._read_histories(auxiliary)
         excluded, allowed = (
             None if pairs is None else ItemLists.read(pairs, histories.users, self.catalogue)

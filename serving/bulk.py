@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -19,6 +18,7 @@ from implicitce.interactions.events import read_events
 from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models import store
+from implicitce.models.answers import Answerer
 from implicitce.serving.bulk_requests import Questions
 from implicitce.serving.limits import MAX_K
 
@@ -57,7 +57,7 @@ def require_indexed_version(path: str | os.PathLike[str]) -> Path:
     )
 
 
-class IndexedRecommender:
+class IndexedRecommender(Answerer):
     """`path` is a run's folder, a base path or a version. Close it, or use it in a `with`."""
 
     def __init__(self, path: str | os.PathLike[str], threads: int | None = None) -> None:
@@ -86,29 +86,10 @@ class IndexedRecommender:
         self._pool.shutdown(cancel_futures=True)
         self._release()
 
-    def recommend(
-        self,
-        auxiliary: Source,
-        k: int = 10,
-        *,
-        exclude: Source | None = None,
-        allow: Source | None = None,
-    ) -> pd.DataFrame:
-        """As a model's `recommend`: `user_id,rank,item_id,score`."""
-        blocks = self.recommend_blocks(auxiliary, k, exclude=exclude, allow=allow)
-        return pa.concat_tables(blocks).to_pandas()
-
-    def recommend_blocks(
-        self,
-        auxiliary: Source,
-        k: int = 10,
-        *,
-        exclude: Source | None = None,
-        allow: Source | None = None,
+    def _answer_blocks(
+        self, auxiliary: Source, k: int, exclude: Source | None, allow: Source | None
     ) -> Iterator[pa.Table]:
-        """`recommend`, a few users at a time. What passes a served limit is refused at once."""
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}")
+        """What passes a served limit is refused at once, before any block is asked for."""
         if min(k, len(self._item_ids)) > MAX_K:
             raise InputError(f"k = {k:,} is above the index's {MAX_K:,}; ask for exact answers")
         is_timed = self._kind == "Like2Vec"

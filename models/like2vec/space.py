@@ -9,6 +9,7 @@ import pandas as pd
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.vocabulary import Items, Vocabulary
+from implicitce.models.answers import require_k
 from implicitce.models.linalg import unit_rows
 
 
@@ -35,8 +36,7 @@ class ItemSpace:
 
     def nearest(self, toward: Sequence[Items], away: Sequence[Items], k: int) -> pd.DataFrame:
         """`rank,item_id,cosine`, without the items that were named."""
-        if k < 1:
-            raise InputError(f"k must be at least 1, not {k}")
+        require_k(k)
         cosines, allowed = self.cosines(toward, away), self.directions.any(axis=1)
         if self.blocked is not None:
             allowed &= ~self.blocked
