@@ -13,6 +13,7 @@ from pydantic import BaseModel, JsonValue
 
 from implicitce.evaluation.outcome import score_users
 from implicitce.evaluation.paper.recipes import ModelRecipe, Recipe
+from implicitce.evaluation.text import markdown_text
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.labels import Labels
@@ -72,6 +73,11 @@ class Study:
     @cached_property
     def dataset(self) -> Dataset:
         return Dataset.count(self.split.known, self.split.is_validation, self.data.min_users)
+
+    @property
+    def caption(self) -> str:
+        """A sentence of Markdown."""
+        return f"Data: {markdown_text(self.source)}, min_users = {self.data.min_users}."
 
     def wants(self, row: str) -> bool:
         return any(part.lower() in row.lower() for part in self.only or ("",))

@@ -7,6 +7,7 @@ import pyarrow as pa
 from implicitce.evaluation.paper.outcome import Outcome, markdown_table, with_margin
 from implicitce.evaluation.paper.recipes import ModelRecipe
 from implicitce.evaluation.paper.study import Study
+from implicitce.evaluation.text import markdown_text
 from implicitce.evaluation.topics.results import EmbeddingRow, TopicTable
 from implicitce.evaluation.topics.settings import BASELINE_NAMES, TopicSettings
 from implicitce.evaluation.topics.table import topic_table
@@ -29,19 +30,19 @@ def run(study: Study) -> Outcome:
     model = ModelRecipe().over(study.model).fit(study.dataset, study.seed).model
     assert isinstance(model, ImplicitCE)
     table = topic_table(model, study.dataset, histories, labels, settings)
-    source = f"Data: {study.source}, min_users = {study.data.min_users}. The default model."
+    source = f"{study.caption} The default model."
     return Outcome("Table 3: topic prediction", [source, *describe(table)], table)
 
 
 def describe(table: TopicTable) -> list[str]:
     """The table as paragraphs of Markdown."""
     rows = [
-        [_escaped(topic), f"{count:,}", *(with_margin(row.auc[topic]) for row in table.rows)]
+        [markdown_text(topic), f"{count:,}", *(with_margin(row.auc[topic]) for row in table.rows)]
         for topic, count in table.positives.items()
     ]
     rows.append(["Mean", "", *(with_margin(row.mean) for row in table.rows)])
     header = ["Topic", "Users", *(row.name for row in table.rows)]
-    paragraphs = [markdown_table(header, rows), *table.notes]
+    paragraphs = [markdown_table(header, rows), *map(markdown_text, table.notes)]
     baselines = [
         [row.name, with_margin(row.gain, "+.3f"), str(row.trials), _choices(row)]
         for row in table.rows
@@ -60,7 +61,3 @@ def _synthetic(study: Study) -> tuple[Study, Labels]:
 
 def _choices(row: EmbeddingRow) -> str:
     return ", ".join(f"{name} {value}" for name, value in row.settings.items())
-
-
-def _escaped(topic: str) -> str:
-    return " ".join(topic.split()).replace("|", "\\|")

@@ -31,8 +31,7 @@ def tabulate(
     users = len(study.split.test)
     means = [[row.name, *(with_margin(row.metrics[name]) for name in TITLES)] for row in rows]
     paragraphs = [
-        f"Data: {study.source}, min_users = {study.data.min_users}. Means over {users:,} test "
-        f"users, ± the 95% interval. {note}",
+        f"{study.caption} Means over {users:,} test users, ± the 95% interval. {note}",
         markdown_table(["Model", *TITLES.values()], means),
     ]
     gains = [

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, JsonValue
 
+from implicitce.evaluation.text import printable
 from implicitce.metrics.intervals import Interval
 
 OURS = "ImplicitCE"
@@ -57,7 +58,7 @@ class TopicTable(BaseModel):
                 f"best baseline, {self.best_baseline.name}."
             )
         if self.skipped:
-            names = ", ".join(f"{name} ({count:,})" for name, count in self.skipped.items())
+            names = ", ".join(f"{printable(name)} ({n:,})" for name, n in self.skipped.items())
             notes.append(
                 f"Skipped for fewer than {self.min_positives} positives or negatives, "
                 f"with their positives: {names}."

@@ -1,9 +1,6 @@
 """The paper's Table 3: the model's embeddings against the baselines' at predicting topics."""
 
 import numpy as np
-from rich import box
-from rich.table import Table
-from rich.text import Text
 
 from implicitce.evaluation.topics.baselines import BASELINES, Material, Unavailable
 from implicitce.evaluation.topics.cross_validation import fold_aucs
@@ -71,20 +68,6 @@ def topic_table(
     )
 
 
-def terminal_table(table: TopicTable) -> Table:
-    """A row per topic, with the best mean in bold. Print `table.notes` under it."""
-    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    drawn.add_column("Topic", overflow="fold")
-    for title in ("Users", *(row.name for row in table.rows)):
-        drawn.add_column(title, justify="right", no_wrap=True)
-    for topic, positives in table.positives.items():
-        cells = _cells([row.auc[topic] for row in table.rows])
-        drawn.add_row(Text(topic), f"{positives:,}", *cells)
-    drawn.add_section()
-    drawn.add_row("Mean", "", *_cells([row.mean for row in table.rows]))
-    return drawn
-
-
 def _row(name: str, vectors: Array, topics: Ids, aucs: Array) -> EmbeddingRow:
     by_topic = {
         topic: mean_interval(column[~np.isnan(column)])
@@ -98,14 +81,3 @@ def _over_topics(values: Array) -> Interval:
     """Each topic counts the same: where a fold has no figure for one, its mean stands in."""
     filled = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     return mean_interval(filled.mean(axis=1))
-
-
-def _cells(intervals: list[Interval]) -> list[Text]:
-    """Without leading zeros, five embeddings and a topic's name fit 80 columns."""
-    best, cells = max(interval.mean for interval in intervals), []
-    for interval in intervals:
-        mean = f"{interval.mean:.3f}".removeprefix("0")
-        cells.append(Text.assemble((mean, "bold" if interval.mean == best else "")))
-        if interval.high is not None:
-            cells[-1].append("±" + f"{interval.high - interval.mean:.3f}".removeprefix("0"), "dim")
-    return cells

@@ -30,7 +30,7 @@ def show_succession(console: Console, origin: "Origin", verdict: "Verdict") -> N
 
 
 def show_run(console: Console, record: "RunRecord") -> None:
-    from implicitce.evaluation.topics.table import terminal_table
+    from implicitce.evaluation.topics.terminal import terminal_table
 
     if record.topics and record.topics.table:
         console.print(terminal_table(record.topics.table))

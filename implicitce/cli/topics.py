@@ -38,7 +38,8 @@ def topics(
         with progress_bar(console) as draw, watching(draw):
             report("Loading the model", 0, 0)
             from implicitce.components.unseen import unseen_users
-            from implicitce.evaluation.topics.table import terminal_table, topic_table
+            from implicitce.evaluation.topics.table import topic_table
+            from implicitce.evaluation.topics.terminal import terminal_table
             from implicitce.models.implicitce import ImplicitCE
 
             loaded = ImplicitCE.load(weights)

@@ -8,7 +8,8 @@ from implicitce import InputError
 from implicitce.evaluation.topics.baselines import Material
 from implicitce.evaluation.topics.results import TopicTable
 from implicitce.evaluation.topics.settings import TopicSettings
-from implicitce.evaluation.topics.table import terminal_table, topic_table
+from implicitce.evaluation.topics.table import topic_table
+from implicitce.evaluation.topics.terminal import terminal_table
 from implicitce.evaluation.topics.users import scored_users
 from implicitce.interactions.labels import read_labels
 
