@@ -8,6 +8,7 @@ import typer
 from implicitce.cli.block import block
 from implicitce.cli.compare import compare
 from implicitce.cli.demo import demo
+from implicitce.cli.doctor import doctor
 from implicitce.cli.embed import embed
 from implicitce.cli.kubeflow import kubeflow
 from implicitce.cli.like2vec import like2vec
@@ -42,6 +43,7 @@ for command in (
     like2vec,
     reproduce,
     worker,
+    doctor,
 ):
     summary = (inspect.getdoc(command) or "").partition("\n\n")[0]  # or the list cuts it short
     app.command(cls=ServeCommand if command is serve else None, short_help=summary)(command)
