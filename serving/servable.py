@@ -36,14 +36,17 @@ class Servable:
             self._outputs = {
                 key: tuple(sorted(value.outputs)) for key, value in self.signatures.items()
             }
-            for name, signature in self.signatures.items():
-                if _is_dense(signature):  # compiled now, so that no caller waits for it
-                    self._callable(name, self._outputs[name])
         except Exception as error:  # a damaged file can fail in any layer of TensorFlow
             self.close()
             text = str(error).strip().removeprefix("Graph execution error:")
             cause = text.strip().partition("\n")[0]
             raise InputError(f"{folder}: cannot load the SavedModel: {cause}") from error
+
+    def compile_all(self) -> None:
+        """Or each signature's first caller waits while it is optimised."""
+        for name, signature in self.signatures.items():
+            if _is_dense(signature):
+                self._callable(name, self._outputs[name])
 
     def signature(self, name: str) -> SignatureDef:
         if name not in self.signatures:

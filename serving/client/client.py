@@ -1,5 +1,6 @@
 """The model's signatures as methods."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -47,6 +48,7 @@ class Client:
             raise ValueError("batch_size must be at least 1, and retries and backoff at least 0")
         self._timeout, self._batch_size = _checked(timeout), batch_size
         self._retries, self._backoff = retries, backoff
+        version = None if version is None else operator.index(version)  # it goes into a URL
         is_rest = address.lower().startswith(("http://", "https://"))
         connect = RestTransport if is_rest else GrpcTransport
         self._transport: Transport = connect(address, Model(model_name, version, label), tls)

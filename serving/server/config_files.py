@@ -1,6 +1,7 @@
 """TF Serving's configuration files, which are protocol buffers written as text."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -89,8 +90,8 @@ def read_metrics_path(path: Path | None) -> str | None:
     if path is None:
         return None
     config = read_text_proto(path, _new("MonitoringConfig")).prometheus_config
-    if config.path and not config.path.startswith("/"):
-        raise InputError(f"{path}: the path must start with /")
+    if not re.fullmatch(r"(/[^{}?#]*)?", config.path):  # to aiohttp, braces make a pattern
+        raise InputError(f"{path}: the path must start with /, and hold none of {{ }} ? #")
     return (config.path or "/monitoring/prometheus/metrics") if config.enable else None
 
 

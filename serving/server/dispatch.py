@@ -16,8 +16,6 @@ from implicitce.serving.server.manager import Manager
 from implicitce.serving.server.monitoring import UNKNOWN_MODEL
 from implicitce.serving.server.scheduler import Scheduler
 
-__all__ = ["Dispatcher", "Loaded"]
-
 _MANY_ROWS = 64  # checking more than these would hold up the event loop
 
 

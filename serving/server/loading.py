@@ -48,6 +48,7 @@ class Loader:
         """Raises `InputError` for a version that cannot serve."""
         servable = Servable(folder, self.settings.saved_model_tags.split(","))
         try:
+            servable.compile_all()
             runner = self._runner(name, folder, servable)
             if self.settings.enable_model_warmup and (folder / WARMUP_FILE).exists():
                 self._warm_up(servable, folder)
@@ -75,7 +76,7 @@ class Loader:
             code = error.code
             raise InputError(f"warm-up failed: {error}") from error
         finally:
-            self.monitor.warmup(str(folder), code, time.perf_counter() - started)
+            self.monitor.warmup(folder, code, time.perf_counter() - started)
 
 
 def release_memory() -> None:

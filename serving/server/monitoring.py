@@ -1,7 +1,10 @@
 """Prometheus metrics under TF Serving's names, and counters that show a model going stale."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
 from grpc import StatusCode
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
@@ -10,7 +13,9 @@ UNKNOWN_MODEL = "(unknown)"  # stands for every name that is not configured
 
 _PREFIX = ":tensorflow:serving:"
 _REQUEST_COUNT = f"{_PREFIX}request_count"
+_SUFFIXED_COUNT = re.compile(f"(?m)^((?:# [A-Z]+ )?{_REQUEST_COUNT})_total".encode())
 _MICROSECONDS = 1e6
+_WARMUPS_KEPT = 10  # for each base path, where a new version may come every night
 _USER_COUNTERS = {
     "users": "Users (rows) answered",
     "users_without_known_item": "Users of whose history the model knew nothing",
@@ -20,9 +25,9 @@ _USER_COUNTERS = {
 
 
 class Monitor:
-    """One server's metrics. Its methods may be called from any thread.
+    """One server's metrics. Any thread may call its methods, but only one `warmup`.
 
-    Every distinct label is kept for good, so none may come unchecked from a client.
+    A request's labels are kept for good, so none may come unchecked from a client.
     """
 
     def __init__(self) -> None:
@@ -50,6 +55,7 @@ class Monitor:
         self._warmup = histogram(
             "model_warmup_latency", "to warm a version up", ["model_path", "status"], slow
         )
+        self._warmed: defaultdict[Path, list[tuple[str, str]]] = defaultdict(list)  # oldest first
         self._queue = histogram(
             "batching_session:queuing_latency", "waiting for a batch", ["thread_pool_name"], queue
         ).labels("batch_threads")
@@ -70,8 +76,12 @@ class Monitor:
         # TF Serving calls a Session "TF1", whichever TensorFlow wrote the model.
         self._runtime(model, api, "TF1").observe(seconds * _MICROSECONDS)
 
-    def warmup(self, model_path: str, code: StatusCode, seconds: float) -> None:
-        self._warmup.labels(model_path, code.name).observe(seconds * _MICROSECONDS)
+    def warmup(self, version: Path, code: StatusCode, seconds: float) -> None:
+        labels, kept = (str(version), code.name), self._warmed[version.parent]
+        self._warmup.labels(*labels).observe(seconds * _MICROSECONDS)
+        kept[:] = [*(other for other in kept if other != labels), labels]
+        if len(kept) > _WARMUPS_KEPT:
+            self._warmup.remove(*kept.pop(0))
 
     def queued(self, seconds: float) -> None:
         self._queue.observe(seconds * _MICROSECONDS)
@@ -93,8 +103,7 @@ class Monitor:
     def page(self) -> bytes:
         """Prometheus's text format."""
         # The library ends every counter's name in `_total`; dashboards made for TF Serving do not.
-        name = _REQUEST_COUNT.encode()
-        return generate_latest(self).replace(name + b"_total", name)
+        return _SUFFIXED_COUNT.sub(rb"\1", generate_latest(self))
 
 
 def _buckets(first: float, growth: float, count: int) -> list[float]:

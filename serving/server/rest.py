@@ -18,8 +18,9 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from implicitce.interactions.arrays import Array
 from implicitce.serving.errors import RequestError, invalid
-from implicitce.serving.server.dispatch import Dispatcher, Loaded
+from implicitce.serving.server.dispatch import Dispatcher
 from implicitce.serving.server.json_tensors import parse_request, read_inputs, write_outputs
+from implicitce.serving.server.loading import Loaded
 from implicitce.serving.server.monitoring import Monitor
 from implicitce.serving.server.rest_body import read_body
 

@@ -19,6 +19,8 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 from implicitce.serving import client as package
 from implicitce.serving.client import Client, Query, ServingError, StatusCode, Tls
 
+ODD = 'é "a"/versions/1:predict?%41#\n'
+
 
 class Batching(prediction_service_pb2_grpc.PredictionServiceServicer):
     """Each request meets a wider one with a larger `k`, and is answered in `tensor_content`."""
@@ -46,13 +48,15 @@ class Batching(prediction_service_pb2_grpc.PredictionServiceServicer):
 
 
 @pytest.fixture(scope="module")
-def server(serving, exported, tmp_path_factory):
+def server(serving, exported, small_models, tmp_path_factory):
     folder = tmp_path_factory.mktemp("two_versions")
     for version in ("0", "1"):
         shutil.copytree(exported.stock, folder / version)
     (folder / "config").write_text(f"""model_config_list {{ config {{
         name: "model" base_path: "{folder}" model_platform: "tensorflow"
-        model_version_policy {{ all {{}} }} version_labels {{ key: "stable" value: 0 }} }} }}""")
+        model_version_policy {{ all {{}} }} version_labels {{ key: "stable" value: 0 }} }}
+        config {{ name: {json.dumps(ODD, ensure_ascii=False)} base_path: "{small_models}"
+        model_platform: "tensorflow" version_labels {{ key: "../?#%2F" value: 10 }} }} }}""")
     flags = {"allow_version_labels_for_unavailable_models": True, "rest_api_port": -1}
     with serving(model_config_file=folder / "config", **flags) as caller:
         yield caller.server
@@ -158,7 +162,7 @@ def test_embed_explain_and_similar_items(client, model, histories):
 )
 def test_versions_and_labels(addresses, choice, over_grpc, over_rest):
     for protocol, version in {"grpc": over_grpc, "rest": over_rest}.items():
-        with Client(addresses[protocol], "model", **choice) as client:
+        with Client(addresses[protocol], "model", timeout=60, **choice) as client:
             assert client.embed([]).version == version
 
 
@@ -173,8 +177,24 @@ def test_versions_and_labels(addresses, choice, over_grpc, over_rest):
 )
 def test_errors(addresses, protocol, options, code):
     with Client(addresses[protocol], **options) as client, pytest.raises(ServingError) as raised:
-        client.recommend([])
+        client.recommend([], timeout=60)
     assert raised.value.code() == code
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "rest"])
+def test_a_models_name_and_label_stay_text(addresses, protocol):
+    """Only the model of that very name has these signatures."""
+    client = Client(addresses[protocol], ODD, label="../?#%2F", timeout=60)
+    with client, pytest.raises(ServingError, match="the model has: serving_default, shout"):
+        client.embed([])
+
+
+def test_a_request_that_is_too_large_is_refused(addresses):
+    for protocol in ("grpc", "rest"):
+        client = Client(addresses[protocol], "model", timeout=60)
+        with client, pytest.raises(ServingError) as raised:
+            client.recommend(["x" * 2**24])
+        assert raised.value.code() == StatusCode.RESOURCE_EXHAUSTED
 
 
 def test_the_one_shot_call_is_not_refused_past_the_limits(server, model, histories):
@@ -188,10 +208,10 @@ def test_mutual_tls(serving, exported, tls, tmp_path):
     lines = [f"{name}: {json.dumps(file.read_text())}" for name, file in files.items()]
     (tmp_path / "ssl").write_text("\n".join([*lines, "client_verify: true"]))
     with serving(exported.stock.parent, ssl_config_file=tmp_path / "ssl") as caller:
-        with Client(caller.address, "model", tls=tls) as client:
+        with Client(caller.address, "model", tls=tls, timeout=60) as client:
             assert len(client.recommend([]).items) == 10
         for lacking in (None, Tls(), Tls(tls.ca)):
-            refused = Client(caller.address, "model", tls=lacking, retries=0)
+            refused = Client(caller.address, "model", tls=lacking, retries=0, timeout=60)
             with refused, pytest.raises(ServingError, match="UNAVAILABLE"):
                 refused.recommend([])
 

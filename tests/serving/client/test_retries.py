@@ -104,8 +104,13 @@ def closed_port():
         yield f"127.0.0.1:{unheard.getsockname()[1]}"
 
 
+def patient(address, timeout=60, **options):
+    """The default deadline is too short for a busy machine."""
+    return Client(address, timeout=timeout, **options)
+
+
 def failure(address, **options):
-    with Client(address, **options) as client, pytest.raises(ServingError) as raised:
+    with patient(address, **options) as client, pytest.raises(ServingError) as raised:
         client.recommend(["x"])
     return raised.value
 
@@ -115,8 +120,8 @@ def test_a_busy_server_is_asked_again_after_growing_pauses(script, monkeypatch):
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=pauses.append)
     monkeypatch.setattr(retries, "time", clock)
     script.codes = [StatusCode.UNAVAILABLE] * 7
-    assert failure(script.address, timeout=60).code() == StatusCode.UNAVAILABLE
-    with Client(script.address, timeout=60) as client:
+    assert failure(script.address).code() == StatusCode.UNAVAILABLE
+    with patient(script.address) as client:
         assert client.recommend(["x"]).items == [("a", 0.5)]
     assert (script.calls, len(set(pauses))) == (8, 6)
     for pause, longest in zip(pauses, [0.05, 0.1, 0.2] * 2, strict=True):
@@ -126,14 +131,22 @@ def test_a_busy_server_is_asked_again_after_growing_pauses(script, monkeypatch):
 def test_no_other_failure_is_retried(script):
     final = [code for code in HTTP if code not in (StatusCode.OK, StatusCode.UNAVAILABLE)]
     script.codes = list(final)
-    errors = [pickle.loads(pickle.dumps(failure(script.address))) for _ in final]
+    errors = [failure(script.address) for _ in final]
     assert [(error.code(), error.details()) for error in errors] == [(c, "scripted") for c in final]
     assert isinstance(errors[0], grpc.RpcError)
 
 
+def test_an_error_can_be_sent_to_another_process(script):
+    """Dask has every error pickled with its cause and its context, as here."""
+    script.codes = [StatusCode.NOT_FOUND]
+    error = failure(script.address)
+    copy, *_ = pickle.loads(pickle.dumps([error, error.__cause__, error.__context__]))
+    assert (copy.code(), copy.details()) == (StatusCode.NOT_FOUND, "scripted")
+
+
 def test_no_pause_outlasts_the_deadline(script):
     script.codes = [StatusCode.UNAVAILABLE]
-    assert failure(script.address, backoff=20, timeout=5).code() == StatusCode.UNAVAILABLE
+    assert failure(script.address, backoff=200).code() == StatusCode.UNAVAILABLE
     assert script.calls == 1
 
 
@@ -151,7 +164,7 @@ def test_a_trickling_reply_meets_the_deadline():
 
 
 def test_a_connection_closed_while_idle_costs_no_retry():
-    with rest_server(Script(), hang_up=True) as address, Client(address, retries=0) as client:
+    with rest_server(Script(), hang_up=True) as address, patient(address, retries=0) as client:
         assert [client.recommend([]).item_ids for _ in range(3)] == [["a"]] * 3
 
 
@@ -165,19 +178,19 @@ def test_the_environments_proxy_is_not_used(script, closed_port, monkeypatch):
         monkeypatch.setenv(name, f"http://{closed_port}")
     for name in ("no_proxy", "NO_PROXY", "no_grpc_proxy"):
         monkeypatch.delenv(name, raising=False)
-    with Client(script.address) as client:
+    with patient(script.address) as client:
         assert client.recommend([]).known_items == 2
 
 
 @pytest.mark.parametrize("lists", [{"exclude": ["a"]}, {"allow": ["b"]}, {"allow": []}])
 def test_a_model_that_ignores_a_filter_is_caught(script, lists):
-    with Client(script.address) as client, pytest.raises(ServingError, match="rules out"):
+    with patient(script.address) as client, pytest.raises(ServingError, match="rules out"):
         client.recommend([], **lists)
 
 
 def test_https_checks_both_sides(tls):
     with rest_server(Script(), hang_up=True, tls=tls) as address:
-        with Client(address, tls=tls, retries=0) as client:
+        with patient(address, tls=tls, retries=0) as client:
             assert [client.recommend([]).item_ids for _ in range(3)] == [["a"]] * 3
         assert "CERTIFICATE_VERIFY_FAILED" in failure(address, retries=0).details()
         assert failure(address, tls=Tls(tls.ca), retries=0).code() == StatusCode.UNAVAILABLE
@@ -191,6 +204,11 @@ def test_topics_come_likeliest_first(script):
 def test_another_kind_of_model_is_an_error(script):
     script.outputs = {"y": [3.0]}
     assert failure(script.address).code() == StatusCode.INTERNAL
+
+
+def test_a_version_cannot_be_part_of_a_path(closed_port):
+    with pytest.raises(TypeError):
+        Client(f"http://{closed_port}", version="1/../../other")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 from grpc import StatusCode
+from prometheus_client.parser import text_string_to_metric_families
 
 from implicitce.serving.server.monitoring import Monitor
 
@@ -27,7 +30,7 @@ def test_the_counter_has_tf_servings_name_and_only_successes_are_timed():
 def test_times_are_in_microseconds():
     monitor = Monitor()
     monitor.runtime("m", "Predict", 0.5)
-    monitor.warmup("/m/1", StatusCode.OK, 2)
+    monitor.warmup(Path("/m/1"), StatusCode.OK, 2)
     monitor.queued(0.25)
     sums = {
         name.removeprefix(":tensorflow:serving:"): value
@@ -52,3 +55,27 @@ def test_users_add_up_and_each_monitor_keeps_its_own():
         'implicitce_unknown_ids_total{model_name="m"}': 7,
     }
     assert b'"m"' not in other.page()
+
+
+def labels(monitor, name):
+    families = text_string_to_metric_families(monitor.page().decode())
+    return {s.labels[name] for family in families for s in family.samples if name in s.labels}
+
+
+def test_only_a_models_latest_warm_ups_are_kept():
+    monitor = Monitor()
+    monitor.warmup(Path("/other/1"), StatusCode.OK, 1)
+    for version in [*range(30), 20, 20, 30]:  # 20 is loaded again, as after a rollback
+        monitor.warmup(Path(f"/m/{version}"), StatusCode.OK, 1)
+    latest = {f"/m/{version}" for version in (20, *range(22, 31))}
+    assert labels(monitor, "model_path") == {"/other/1", *latest}
+
+
+def test_names_stay_text_in_labels():
+    monitor = Monitor()
+    name = 'é",status="OK"} 9\n# HELP \\ :tensorflow:serving:request_count_total'
+    monitor.request(name, "Predict", "GRPC", StatusCode.NOT_FOUND, 1.0)
+    monitor.users(name, users=1, without_known_item=0, ids=1, unknown_ids=0)
+    monitor.warmup(Path(name), StatusCode.DATA_LOSS, 1)
+    assert labels(monitor, "model_name") == labels(monitor, "model_path") == {name}
+    assert labels(monitor, "status") == {"NOT_FOUND", "DATA_LOSS"}

@@ -105,6 +105,7 @@ def test_tls_lets_in_only_the_right_clients(serving, multipliers, identities, te
         ("ssl_config_file", 'server_key: "a" server_cert: "b" client_verify: true', "custom_ca"),
         ("ssl_config_file", 'server_key: "SECRET" server_cert: "b"', "not valid PEM"),
         ("monitoring_config_file", 'prometheus_config { path: "metrics" }', "start with /"),
+        ("monitoring_config_file", 'prometheus_config { path: "/{a" }', "hold none of"),
         ("model_config_file", None, "No such file"),
     ],
 )
