@@ -14,6 +14,7 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source
 from implicitce.interactions.vocabulary import Vocabulary
+from implicitce.serving.columns import padded_columns
 from implicitce.serving.limits import MAX_FILTER, MAX_HISTORY
 
 _CALL_CELLS = 2**15  # padded entries in one call: the graph may gather a vector for each
@@ -74,12 +75,7 @@ class Questions:
         filters = [lists for name, lists in self.lists.items() if name != "item_ids"]
         if any(lists.members[rows].nnz for lists in filters):
             return "serving_default", {"examples": self._examples(rows, histories)}
-        lengths = np.diff(histories.indptr).astype(np.int32)
-        filled = np.arange(lengths.max(initial=1)) < lengths[:, None]
-        item_ids, weights = np.full(filled.shape, b"", object), np.zeros(filled.shape, np.float32)
-        item_ids[filled], weights[filled] = self.encoded[histories.indices], histories.data
-        k = np.full(len(rows), self.k, np.int32)
-        return "recommend", {"item_ids": item_ids, "weights": weights, "length": lengths, "k": k}
+        return "recommend", padded_columns(histories, self.encoded, self.k)
 
     def _examples(self, rows: Array, histories: Sparse) -> Array:
         from tfx_bsl.coders.example_coder import RecordBatchToExamples

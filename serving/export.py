@@ -16,7 +16,7 @@ from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex, TunedIndex
 from implicitce.serving.recall import sample_users
 from implicitce.serving.settings import IndexSettings
-from implicitce.serving.signatures import save_signatures
+from implicitce.serving.signatures import signatures_of
 from implicitce.serving.tuning import Probe, blend, cheapest_effort
 from implicitce.serving.warmup import write_warmup
 
@@ -63,10 +63,11 @@ def export(
 
     report("Writing the stock model", 1, 3)
     model.save(stock / WEIGHTS_FOLDER)
-    save_signatures(model, stock)
-    report("Writing the ScaNN model", 2, 3)
     shutil.copytree(stock / WEIGHTS_FOLDER, scann / WEIGHTS_FOLDER, copy_function=_link_or_copy)
-    save_signatures(model, scann, search)
+    with signatures_of(model) as signatures:
+        signatures.save(stock)
+        report("Writing the ScaNN model", 2, 3)
+        signatures.save(scann, search)
     for folder in (stock, scann):
         write_warmup(model, folder)
     report("Writing the ScaNN model", 3, 3)

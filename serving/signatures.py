@@ -1,7 +1,9 @@
 """The signatures of an exported model: they read a request and hand it to the scorer."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,6 +19,7 @@ from implicitce.serving.limits import MAX_HISTORY, MAX_K
 from implicitce.serving.requests import Examples, IdReader, Request, per_row
 
 Outputs: TypeAlias = dict[str, tf.Tensor]
+Signature: TypeAlias = Callable[..., Outputs]
 
 _EXAMPLES = [tf.TensorSpec([None], tf.string, "examples")]
 COLUMNS = [
@@ -27,31 +30,18 @@ COLUMNS = [
 ]
 
 
-def save_signatures(model: AnyModel, folder: Path, scann: TunedIndex | None = None) -> None:
-    """Write the model's graph. Without an index, it searches exactly."""
+@contextmanager
+def signatures_of(model: AnyModel) -> Iterator["Signatures"]:
     with tempfile.TemporaryDirectory() as scratch:
-        signatures = _Signatures(model, scann, BlockedItems(model, Path(scratch)))
-        root = tf.Module()
-        root.state = [*signatures.state, scann.index if scann else None]
-        functions = {
-            method.__name__: tf.function(method, input_signature=inputs, autograph=False)
-            for method, inputs in signatures.methods
-        }
-        options = tf.saved_model.SaveOptions(
-            namespace_whitelist=["Scann"] if scann else [],  # any other custom op is an error
-            experimental_custom_gradients=False,
-        )
-        tf.saved_model.save(root, str(folder), functions, options)
+        yield Signatures(model, BlockedItems(model, Path(scratch)))
 
 
-class _Signatures:
-    def __init__(self, model: AnyModel, scann: TunedIndex | None, blocked: BlockedItems) -> None:
+class Signatures:
+    """What does not use an index is built and traced once, however often it is saved."""
+
+    def __init__(self, model: AnyModel, blocked: BlockedItems) -> None:
         self._scorer, self._space = model.scorer, model.embedding_space
         self._blocked = blocked
-        self._search, self._item_search = (
-            scann.index.searching(effort) if scann and effort else None
-            for effort in (scann[1:] if scann else (None, None))
-        )
         self._classifier = topic_classifier(model)
         inputs, items = self._scorer.input_ids, self._scorer.item_ids
         self._catalogue = IdReader(items)
@@ -59,40 +49,67 @@ class _Signatures:
         self._size = len(items)
         # The extra id is what a place past `count` holds.
         self._item_ids = tf.Variable(tf.constant([*items, ""]), trainable=False)
+        self._exact = self._for_users(None) | self._for_items(None)
+        self._exact |= {"embed": _traced(self.embed), "explain": _traced(self.explain)}
+        if self._classifier:
+            self._exact["topics"] = _traced(self.topics)
+
+    def save(self, folder: Path, scann: TunedIndex | None = None) -> None:
+        """Write the model's graph. Without an index, it searches exactly."""
+        functions = dict(self._exact)
+        if scann:
+            functions |= self._for_users(scann.index.searching(scann.for_users))
+            if scann.for_items:
+                functions |= self._for_items(scann.index.searching(scann.for_items))
+        root = tf.Module()
+        root.state = [*self._state, scann.index if scann else None]
+        options = tf.saved_model.SaveOptions(
+            namespace_whitelist=["Scann"] if scann else [],  # any other custom op is an error
+            experimental_custom_gradients=False,
+        )
+        tf.saved_model.save(root, str(folder), functions, options)
 
     @property
-    def state(self) -> list[object]:
+    def _state(self) -> list[object]:
         """All that the graph reads, but for the index."""
         weights = [*self._scorer.weights, *(self._classifier.weights if self._classifier else ())]
         tables = [self._inputs, self._catalogue, self._item_ids, self._blocked]
         return [*tables, *(variable.value for variable in weights)]
 
-    @property
-    def methods(self) -> list[tuple[Callable[..., Outputs], list[tf.TensorSpec]]]:
-        parsing = [self.serving_default, self.embed, self.explain, self.similar_items]
-        parsing += [self.topics] if self._classifier else []
-        return [(self.recommend, COLUMNS), *((method, _EXAMPLES) for method in parsing)]
+    def _for_users(self, search: Search | None) -> dict[str, Signature]:
+        return {
+            "recommend": _traced(partial(self.recommend, search), COLUMNS),
+            "serving_default": _traced(partial(self.serving_default, search)),
+        }
+
+    def _for_items(self, search: Search | None) -> dict[str, Signature]:
+        return {"similar_items": _traced(partial(self.similar_items, search))}
 
     def recommend(
-        self, item_ids: tf.Tensor, weights: tf.Tensor, length: tf.Tensor, k: tf.Tensor
+        self,
+        search: Search | None,
+        item_ids: tf.Tensor,
+        weights: tf.Tensor,
+        length: tf.Tensor,
+        k: tf.Tensor,
     ) -> Outputs:
         history = self._inputs.history(Request(item_ids, weights, length, k))
-        return self._rank(self._scorer, self._search, history, k, NO_FILTERS)[0]
+        return self._rank(self._scorer, search, history, k, NO_FILTERS)[0]
 
-    def serving_default(self, examples: tf.Tensor) -> Outputs:
+    def serving_default(self, search: Search | None, examples: tf.Tensor) -> Outputs:
         parsed = Examples(examples)
         request, filters = parsed.request(), parsed.filters(self._catalogue)
         history = self._inputs.history(request)
-        outputs, embedding = self._rank(self._scorer, self._search, history, request.k, filters)
+        outputs, embedding = self._rank(self._scorer, search, history, request.k, filters)
         return outputs | {"embedding": embedding}
 
-    def similar_items(self, examples: tf.Tensor) -> Outputs:
+    def similar_items(self, search: Search | None, examples: tf.Tensor) -> Outputs:
         parsed, neighbours = Examples(examples), self._scorer.neighbours()
         request = parsed.request()
         given = self._catalogue.history(request)
         filters = neighbours.without_given(given, parsed.filters(self._catalogue))
         k = tf.where(neighbours.known_items(given) > 0, request.k, 0)  # popular is not similar
-        return self._rank(neighbours, self._item_search, given, k, filters)[0]
+        return self._rank(neighbours, search, given, k, filters)[0]
 
     def explain(self, examples: tf.Tensor) -> Outputs:
         parsed = Examples(examples)
@@ -145,6 +162,11 @@ class _Signatures:
             "known_items": ranking.known_items,
         }
         return outputs, ranking.embedding
+
+
+def _traced(method: Signature, inputs: list[tf.TensorSpec] = _EXAMPLES) -> Signature:
+    function: Signature = tf.function(method, input_signature=inputs, autograph=False)
+    return function
 
 
 def _widest(counts: tf.Tensor) -> tf.Tensor:

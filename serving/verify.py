@@ -15,6 +15,7 @@ from implicitce.models import store
 from implicitce.models.filters import BARRED
 from implicitce.models.history import History
 from implicitce.models.loading import AnyModel, load_model, topic_classifier
+from implicitce.serving.columns import padded_columns
 from implicitce.serving.errors import RequestError
 from implicitce.serving.recall import RECALL_AT, recall, sample_users
 from implicitce.serving.requests import serialize_example
@@ -154,12 +155,8 @@ def _check_explain_and_similar(servable: Servable, model: AnyModel, user: Intera
 
 
 def request_columns(users: Interactions, k: int) -> dict[str, Array]:
-    filled = np.arange(users.lengths.max()) < users.lengths[:, None]
-    item_ids, weights = np.full(filled.shape, b"", object), np.zeros(filled.shape, np.float32)
-    item_ids[filled] = np.array([i.encode() for i in users.items], object)[users.weights.indices]
-    weights[filled] = users.weights.data
-    length, ks = users.lengths.astype(np.int32), np.full(len(users), k, np.int32)
-    return {"item_ids": item_ids, "weights": weights, "length": length, "k": ks}
+    encoded_ids = np.array([item.encode() for item in users.items], object)
+    return padded_columns(users.weights, encoded_ids, k)
 
 
 def _examples(columns: dict[str, Array]) -> Array:

@@ -1,16 +1,20 @@
-from contextlib import contextmanager
+import gc
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import grpc
+import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
-from implicitce import ImplicitCE
+from implicitce import ImplicitCE, Like2Vec
 from implicitce.interactions.synthetic import generate
+from implicitce.models.topics import TopicClassifier
 from implicitce.serving.export import export
+from implicitce.serving.servable import Servable
 from implicitce.serving.server import ServerSettings, start_server
 from implicitce.serving.settings import IndexSettings
 
@@ -42,6 +46,15 @@ def _connect(address):
     options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
     with grpc.insecure_channel(address, options) as channel:
         yield Caller(channel, address)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """As in `implicitce serve`: the collection after each load need not walk TensorFlow."""
+    gc.freeze()
+    yield
+    gc.collect()
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")
@@ -107,10 +120,37 @@ def exported(export_to, model, split):
 
 @pytest.fixture(scope="session")
 def large(export_to):
-    """A model with enough items for a partitioned index, and users it has never met."""
+    """A model with topics and enough items for a partitioned index, and users it has never met."""
     data = generate(users=2400, auxiliary_items=1600, target_items=6000, items_per_user=20)
     known, new = slice(2000), slice(2000, None)
     model = ImplicitCE(dimensions=32, units=64, epochs=4)
     model.fit(data.auxiliary.take(known).to_table(), data.target.take(known).to_table())
+    arrays = {"topic_kernel": np.eye(32, 2), "topic_bias": [0, 1]}
+    model.classifier = TopicClassifier(np.array(["chess", "日本語"], object), arrays)
     folders = export_to(model, data.auxiliary.take(known), partition_from=1000, sample_users=500)
     return SimpleNamespace(model=model, new_users=data.auxiliary.take(new), **vars(folders))
+
+
+@pytest.fixture(scope="session")
+def large_servers(large, serving):
+    """A caller of each of its exports. Loading is slow, so all who can share these."""
+    with (
+        serving(large.stock.parent) as stock,
+        serving(large.scann.parent, rest_api_port=-1) as scann,
+    ):
+        yield {"stock": stock, "scann": scann}
+
+
+@pytest.fixture(scope="session")
+def large_graphs(large):
+    """Its exports as TF Serving runs them: with no server's limits in front."""
+    with closing(Servable(large.stock)) as stock, closing(Servable(large.scann)) as scann:
+        yield {"stock": stock, "scann": scann}
+
+
+@pytest.fixture(scope="session")
+def small_like2vec(export_to, synthetic):
+    """Its index has no partitions."""
+    model = Like2Vec(dimensions=16, walks=4).fit(synthetic.target)
+    folders = export_to(model, synthetic.target, sample_users=100)
+    return SimpleNamespace(model=model, users=synthetic.target, **vars(folders))

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from implicitce import Like2Vec
 from implicitce.cli import batch
 from implicitce.interactions.errors import InputError
 from implicitce.models.blocklist import write_blocklist
@@ -41,7 +40,7 @@ def indexed(large):
         yield recommender
 
 
-def test_answers_are_the_servers(large, indexed, serving, monkeypatch):
+def test_answers_are_the_servers(large, indexed, large_servers, monkeypatch):
     monkeypatch.setattr(bulk, "BLOCK_USERS", 16)
     users = large.new_users.take(slice(120))
     plain = indexed.recommend(users, 5)
@@ -52,9 +51,9 @@ def test_answers_are_the_servers(large, indexed, serving, monkeypatch):
     listed = indexed.recommend(users, 5, exclude=pairs(exclude), allow=pairs(allow))
     assert large.report.leaves > 1
     assert users.users[50] not in set(listed["user_id"])
-    with serving(large.scann.parent) as caller:
-        assert_same(plain, served(caller, users, 5))
-        assert_same(listed, served(caller, users, 5, exclude=exclude, allow=allow))
+    caller = large_servers["scann"]
+    assert_same(plain, served(caller, users, 5))
+    assert_same(listed, served(caller, users, 5, exclude=exclude, allow=allow))
 
 
 def test_a_stranger_gets_the_popular_items(large, indexed):
@@ -78,9 +77,8 @@ def test_the_command_obeys_the_blocklist(tmp_path, large, indexed, monkeypatch, 
     assert "--approximate" in capsys.readouterr().out
 
 
-def test_like2vec_answers_are_the_servers(synthetic, export_to, serving):
-    folders = export_to(Like2Vec(dimensions=8).fit(synthetic.auxiliary), synthetic.auxiliary)
-    users = synthetic.auxiliary.take(slice(30))
+def test_like2vec_answers_are_the_servers(small_like2vec, serving):
+    folders, users = small_like2vec, small_like2vec.users.take(slice(30))
     timed = users.to_table().to_pandas().assign(timestamp=1)
     with IndexedRecommender(folders.stock) as indexed, serving(folders.scann.parent) as caller:
         assert_same(indexed.recommend(timed, 5), served(caller, users, 5))

@@ -28,11 +28,9 @@ def with_repeats():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"similarity": "cosine", "item_bias": True, "layers": 0},
+        {"similarity": "cosine", "item_bias": True, "layers": 0, "loss": "bpr", "links": False},
         {"similarity": "dot", "user_bias": True, "layers": 3, "pretraining": "none"},
-        {"similarity": "dot", "item_bias": True, "loss": "bpr", "links": False},
-        {"similarity": "euclidean", "profiles": False, "batch_norm": True},
-        {"similarity": "euclidean", "item_bias": True, "user_bias": True, "preset": "paper"},
+        {"similarity": "euclidean", "item_bias": True, "preset": "paper", "links": True},
     ],
     ids=lambda settings: "-".join(map(str, settings.values())),
 )

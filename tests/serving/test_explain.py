@@ -1,19 +1,16 @@
 """`explain` and `similar_items` in the exports, against the Python model."""
 
-from contextlib import closing
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from implicitce.serving.requests import serialize_example
-from implicitce.serving.servable import Servable
 
 
 @pytest.fixture(scope="module", params=["stock", "scann"])
-def ask(request, large):
-    with closing(Servable(getattr(large, request.param))) as servable:
-        yield lambda name, *rows: servable.run(name, {"examples": np.array(rows, object)})
+def ask(request, large_graphs):
+    servable = large_graphs[request.param]
+    return lambda name, *rows: servable.run(name, {"examples": np.array(rows, object)})
 
 
 def test_explain_gives_pythons_contributions_whatever_else_is_asked(ask, large):

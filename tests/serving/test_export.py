@@ -10,7 +10,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from implicitce import ImplicitCE, InputError
 from implicitce.interactions.reader import read_interactions
 from implicitce.models.store import WEIGHTS_FOLDER
-from implicitce.serving.client import recommend
+from implicitce.serving.client import Client
 from implicitce.serving.export import export
 from implicitce.serving.settings import IndexSettings
 from implicitce.serving.verify import verify
@@ -62,16 +62,16 @@ def test_both_exports_answer_as_the_model_in_a_fresh_process(large):
         np.testing.assert_allclose(scores, expected[items], rtol=1e-5, atol=1e-5)
 
 
-def test_a_partitioned_index_keeps_its_recall_for_new_users(large, serving):
+def test_a_partitioned_index_keeps_its_recall_for_new_users(large, large_servers):
     assert large.report.leaves_to_search < large.report.leaves / 2
     assert large.report.recall >= 0.95
     table = large.new_users.take(slice(200)).to_table()
     exact = large.model.recommend(table, 10).groupby("user_id")["item_id"].agg(set)
     hits = 0
-    with serving(large.scann.parent) as caller:
+    with Client(large_servers["scann"].address, "model", timeout=60) as client:
         for user, rows in table.to_pandas().groupby("user_id"):
-            history = dict(zip(rows["item_id"], rows["weight"], strict=True))
-            hits += len(exact[user] & dict(recommend(caller.address, "model", history)).keys())
+            found = client.recommend(rows.set_index("item_id")["weight"])
+            hits += len(exact[user] & set(found.item_ids))
     assert hits / (10 * len(exact)) >= 0.95
 
 
@@ -124,6 +124,11 @@ def test_tiny_catalogues_with_awkward_ids(export_to, serving, size):
     folders = export_to(model, histories)
     outcome = verify(model, histories, folders.stock, folders.scann, IndexSettings())
     assert outcome.passed, outcome.reason
-    with serving(folders.scann.parent) as caller:
-        found = recommend(caller.address, "model", {"a\nb": 1}, 50)
-    assert sorted(item for item, _ in found) == sorted(names[:size])
+    with serving(folders.scann.parent, rest_api_port=-1) as caller:
+        for address in (caller.address, f"http://{caller.server.rest_address}"):
+            with Client(address, "model", timeout=60) as client:
+                ranking = client.recommend(names, 50)
+                assert (sorted(ranking.item_ids), ranking.known_items) == (sorted(names[:size]), 10)
+                assert set(client.recommend(names, 50, exclude=names[::2]).item_ids) == set(
+                    names[1:size:2]
+                )

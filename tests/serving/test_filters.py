@@ -33,15 +33,9 @@ def blocked(users):
     return {*users[1][:, :30].flat, *users[1][-1, :1000]}
 
 
-@pytest.fixture(scope="module", params=["stock", "scann"])
-def version(request, large):
-    return getattr(large, request.param)
-
-
-@pytest.fixture(scope="module")
-def servable(version):
-    with closing(Servable(version)) as loaded:
-        yield loaded
+@pytest.fixture(params=["stock", "scann"])
+def servable(request, large_graphs):
+    return large_graphs[request.param]
 
 
 def encoded(ids):
@@ -106,9 +100,10 @@ def test_an_allow_list_is_ranked_exactly_and_binds_its_own_row_alone(servable, u
     assert answers[8:-1] == [ask(servable, [row])[0] for row in free]
 
 
-def test_blocked_items_are_in_no_answer(version, users, blocked, large, tmp_path):
+@pytest.mark.parametrize("export", ["stock", "scann"])
+def test_blocked_items_are_in_no_answer(export, users, blocked, large, tmp_path):
     histories, orders = users
-    copy = shutil.copytree(version, tmp_path / "2")
+    copy = shutil.copytree(getattr(large, export), tmp_path / "2")
     assert write_blocklist(copy, ["?", *(item.decode() for item in blocked)]) == len(blocked)
     with closing(Servable(copy)) as servable:
         lists = ask(servable, [serialize_example(*history) for history in histories])

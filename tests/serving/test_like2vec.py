@@ -1,5 +1,6 @@
-"""Like2Vec through the same export, index, check and server as ImplicitCE."""
+"""Like2Vec through the same export, index and check as ImplicitCE."""
 
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from implicitce import Like2Vec
 from implicitce.interactions.synthetic import generate
 from implicitce.serving.requests import serialize_example
+from implicitce.serving.servable import Servable
 from implicitce.serving.settings import IndexSettings
 from implicitce.serving.verify import verify
 
@@ -30,15 +32,17 @@ def test_a_tuned_index_keeps_its_recall_for_new_users(like2vec):
 
 
 @pytest.mark.parametrize("export", ["stock", "scann"])
-def test_a_user_gets_k_items_that_they_lack_where_k_exist(like2vec, serving, export):
+def test_a_user_gets_k_items_that_they_lack_where_k_exist(like2vec, export):
     ids = [item.encode() for item in like2vec.model.catalogue.ids]
     chess = [item for item in ids if b"chess" in item]
     histories = [chess[:3], chess, ids[4:], ids, [b"unknown"], []]
-    examples = [serialize_example(history, [], 40) for history in histories]
-    with serving(getattr(like2vec, export).parent) as caller:
-        answer = caller.ask(examples=examples)
-        alone = caller.ask(examples=examples[:1])
-        assert caller.ask(examples=np.array([], object))["count"].shape == (0,)
+    examples = np.array([serialize_example(history, [], 40) for history in histories], object)
+    with closing(Servable(getattr(like2vec, export))) as servable:
+        answer, alone, empty = (
+            servable.run("serving_default", {"examples": rows})
+            for rows in (examples, examples[:1], examples[:0])
+        )
+    assert empty["count"].shape == (0,)
     assert answer["count"].tolist() == [40, 40, 4, 0, 40, 40]
     for history, items, count in zip(histories, answer["item_ids"], answer["count"], strict=True):
         assert len(set(items[:count]) - set(history)) == count
@@ -47,11 +51,9 @@ def test_a_user_gets_k_items_that_they_lack_where_k_exist(like2vec, serving, exp
     np.testing.assert_allclose(alone["scores"][0], answer["scores"][0], 1e-4)
 
 
-def test_where_no_search_can_promise_the_recall_both_exports_are_exact(like2vec, export_to):
-    users = like2vec.new_users.take(slice(50))
-    folders = export_to(like2vec.model, users, min_recall=1)
-    assert folders.report.leaves == 0
-    result = verify(
-        like2vec.model, users, folders.stock, folders.scann, IndexSettings(min_recall=1)
-    )
+def test_where_no_search_can_promise_the_recall_both_exports_are_exact(small_like2vec, export_to):
+    model, users = small_like2vec.model, small_like2vec.users.take(slice(50))
+    folders = export_to(model, users, min_recall=1)
+    assert (small_like2vec.report.leaves, folders.report.leaves) == (1, 0)
+    result = verify(model, users, folders.stock, folders.scann, IndexSettings(min_recall=1))
     assert (result.passed, result.scann_recall) == (True, 1)

@@ -1,7 +1,6 @@
 """The exported graphs, asked through the server: one suite for exact and partitioned search."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import grpc
 import numpy as np
@@ -12,22 +11,17 @@ import tensorflow as tf
 from implicitce.serving.client import recommend
 from implicitce.serving.limits import MAX_HISTORY
 from implicitce.serving.requests import DEFAULT_K, MAX_WEIGHT
-from implicitce.serving.servable import Servable
 
 
 @pytest.fixture(scope="module", params=["stock", "scann"])
-def caller(request, serving, large):
-    with serving(getattr(large, request.param).parent) as caller:
-        yield caller
+def caller(request, large_servers):
+    return large_servers[request.param]
 
 
 @pytest.fixture(scope="module", params=["stock", "scann"])
-def graph(request, large):
-    """As TF Serving runs it: with no server's limits in front."""
-    with closing(Servable(getattr(large, request.param))) as servable:
-        yield lambda examples: servable.run(
-            "serving_default", {"examples": np.array(examples, object)}
-        )
+def graph(request, large_graphs):
+    run = large_graphs[request.param].run
+    return lambda examples: run("serving_default", {"examples": np.array(examples, object)})
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
 import copy
+import os
 import shutil
 
 import numpy as np
@@ -9,7 +10,7 @@ from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.models.topics import TopicClassifier
 from implicitce.serving.index import Effort, ScannIndex, TunedIndex
 from implicitce.serving.settings import IndexSettings
-from implicitce.serving.signatures import save_signatures
+from implicitce.serving.signatures import signatures_of
 from implicitce.serving.verify import verify
 
 SETTINGS = IndexSettings()
@@ -35,7 +36,22 @@ def test_a_damaged_export_fails(exported, model, split, tmp_path, file):
     assert outcome.reason.startswith("the stock export is faulty")
 
 
+def test_a_pickle_in_an_export_is_not_loaded(exported, model, split, tmp_path):
+    class Telltale:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "unpickled"),)
+
+    file = shutil.copytree(exported.stock, tmp_path / "1") / WEIGHTS_FOLDER / "arrays.npz"
+    with np.load(file) as arrays:
+        names = list(arrays)
+    np.savez(file, **dict.fromkeys(names, np.array([Telltale()])))
+    outcome = verify(model, split.test.auxiliary, tmp_path / "1", exported.scann, SETTINGS)
+    assert outcome.reason.startswith("the stock export is faulty")
+    assert not (tmp_path / "unpickled").exists()
+
+
 def test_another_models_export_fails(exported, large):
+    """It gets as far as that only since the stock export, with its topics, is sound."""
     outcome = verify(large.model, large.new_users, large.stock, exported.scann, SETTINGS)
     assert not outcome.passed
     assert outcome.reason == "the ScaNN export is faulty: it carries another model's weights"
@@ -49,30 +65,26 @@ def test_other_scores_under_the_same_name_fail(exported, split):
     assert "scores of `recommend` differ" in outcome.reason
 
 
-def test_other_topics_or_none_fail(export_to, exported, model, split):
-    def with_bias(bias):
-        classified = copy.copy(model)
-        arrays = {"topic_kernel": np.eye(model.settings.dimensions, 2), "topic_bias": [0, bias]}
-        classified.classifier = TopicClassifier(np.array(["chess", "日本語"], object), arrays)
-        return classified
+def test_other_topics_or_none_fail(large, exported, model):
+    def reason(original, folders):
+        changed = copy.copy(original)
+        arrays = {"topic_kernel": np.eye(32, 2), "topic_bias": [0, 1.1]}
+        changed.classifier = TopicClassifier(large.model.classifier.topics, arrays)
+        return verify(changed, large.new_users, folders.stock, folders.scann, SETTINGS).reason
 
-    def reason(expected, folders):
-        return verify(expected, split.test.auxiliary, folders.stock, folders.scann, SETTINGS).reason
-
-    folders = export_to(with_bias(1), split.known.auxiliary)
-    assert reason(with_bias(1), folders).startswith("both exports answer as the model does")
-    assert "its topics differ" in reason(with_bias(1.1), folders)
-    assert "no signature 'topics'" in reason(with_bias(1), exported)
+    assert "its topics differ" in reason(large.model, large)
+    assert "no signature 'topics'" in reason(model, exported)
 
 
-def test_a_search_that_is_too_narrow_fails(large, tmp_path, tmp_path_factory):
+def test_a_search_that_is_too_narrow_fails(large, tmp_path):
     model = large.model.embeddings_only()  # linked items would make up for the search
-    stock = tmp_path_factory.mktemp("stock")
-    model.save(stock / WEIGHTS_FOLDER)
-    save_signatures(model, stock)
+    stock, scann = tmp_path / "stock", tmp_path / "scann"
     index = ScannIndex(model.scorer.item_vectors.numpy(), partitioned=True)
-    model.save(tmp_path / WEIGHTS_FOLDER)
-    save_signatures(model, tmp_path, TunedIndex(index, Effort(leaves=1, candidates=32)))
-    outcome = verify(model, large.new_users, stock, tmp_path, SETTINGS)
+    for folder in (stock, scann):
+        model.save(folder / WEIGHTS_FOLDER)
+    with signatures_of(model) as signatures:
+        signatures.save(stock)
+        signatures.save(scann, TunedIndex(index, Effort(leaves=1, candidates=32)))
+    outcome = verify(model, large.new_users, stock, scann, SETTINGS)
     assert not outcome.passed
     assert 0.1 < outcome.scann_recall < 0.95

@@ -1,6 +1,7 @@
 """What the server does only for implicitce's own exports."""
 
 import urllib.request
+from contextlib import closing
 
 import grpc
 import numpy as np
@@ -27,7 +28,8 @@ def caller(serving, exported, tmp_path_factory):
 @pytest.fixture(scope="module")
 def graph(exported):
     """The export with no server in between."""
-    return Servable(exported.scann)
+    with closing(Servable(exported.scann)) as servable:
+        yield servable
 
 
 @pytest.fixture(scope="module")

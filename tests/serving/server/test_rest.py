@@ -5,7 +5,6 @@ import gc
 import gzip
 import json
 import threading
-import time
 import tracemalloc
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -15,6 +14,7 @@ import pytest
 
 from implicitce.serving.requests import serialize_example
 from implicitce.serving.server import rest
+from implicitce.serving.server.admission import Ticket
 
 LIMIT = 2**20
 PREDICT = "/v1/models/model:predict"
@@ -43,13 +43,6 @@ def unfinished(caller, promised, sent=b""):
         yield connection
 
 
-def eventually(check):
-    deadline = time.monotonic() + 60
-    while not check():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 @pytest.fixture(scope="module")
 def caller(serving, small_models, tmp_path_factory):
     monitoring = tmp_path_factory.mktemp("rest") / "monitoring.config"
@@ -64,8 +57,8 @@ def caller(serving, small_models, tmp_path_factory):
         yield caller
 
 
-def test_an_export_answers_the_same_over_rest_as_over_grpc(serving, exported, model):
-    a, b, c = model.scorer.input_ids[:3]
+def test_an_export_answers_the_same_over_rest_as_over_grpc(large_servers, large):
+    a, b, c = large.model.scorer.input_ids[:3]
     columns = {
         "item_ids": [[a, b], [c, ""], ["never seen", ""]],
         "weights": [[3.0, 0.1], [1.0, 0.0], [float("nan"), 0.0]],
@@ -74,24 +67,24 @@ def test_an_export_answers_the_same_over_rest_as_over_grpc(serving, exported, mo
     }
     example = serialize_example([a.encode(), b.encode()], [3.0, 0.1], 4)
     wrapped = {"examples": [{"b64": base64.b64encode(example).decode()}]}
-    with serving(exported.scann.parent, rest_api_port=-1) as caller:
-        for signature, tensors, inputs, known in [
-            ("recommend", columns, columns, [2, 1, 0]),
-            ("serving_default", {"examples": [example]}, wrapped, [2]),
-        ]:
-            expected = caller.ask(signature, **tensors)
-            assert expected["known_items"].tolist() == known
-            rows = [{name: inputs[name][row] for name in inputs} for row in range(len(known))]
-            by_column, by_row = (
-                json.loads(call(caller, json.dumps({"signature_name": signature, **data}))[1])
-                for data in ({"inputs": inputs}, {"instances": rows})
-            )
-            assert by_column["outputs"].keys() == expected.keys()
-            for name, array in expected.items():
-                values = by_column["outputs"][name]
-                assert values == [row[name] for row in by_row["predictions"]]
-                array = array.astype(str) if array.dtype == object else array
-                np.testing.assert_array_equal(np.array(values, array.dtype), array)
+    caller = large_servers["scann"]
+    for signature, tensors, inputs, known in [
+        ("recommend", columns, columns, [2, 1, 0]),
+        ("serving_default", {"examples": [example]}, wrapped, [2]),
+    ]:
+        expected = caller.ask(signature, **tensors)
+        assert expected["known_items"].tolist() == known
+        rows = [{name: inputs[name][row] for name in inputs} for row in range(len(known))]
+        by_column, by_row = (
+            json.loads(call(caller, json.dumps({"signature_name": signature, **data}))[1])
+            for data in ({"inputs": inputs}, {"instances": rows})
+        )
+        assert by_column["outputs"].keys() == expected.keys()
+        for name, array in expected.items():
+            values = by_column["outputs"][name]
+            assert values == [row[name] for row in by_row["predictions"]]
+            array = array.astype(str) if array.dtype == object else array
+            np.testing.assert_array_equal(np.array(values, array.dtype), array)
 
 
 @pytest.mark.parametrize(("size", "status"), [(0, 200), (LIMIT, 200), (LIMIT + 1, 429)])
@@ -136,12 +129,15 @@ def test_damaged_gzip_and_other_encodings_are_refused(caller):
     assert call(caller, body_of(), {"Content-Encoding": "br"})[0] == 400
 
 
-def test_overload_is_refused_until_the_caller_hangs_up(caller):
+def test_overload_is_refused_until_the_caller_hangs_up(caller, eventually, monkeypatch):
+    held, grow = [], Ticket.grow
+    monkeypatch.setattr(Ticket, "grow", lambda self, size: (grow(self, size), held.append(size)))
     with unfinished(caller, LIMIT):  # a promise alone takes nobody's room
         assert call(caller, body_of(1000))[0] == 200
+    held.clear()
     with unfinished(caller, LIMIT, body_of(LIMIT - 1)):
-        time.sleep(0.5)  # or a call below could be what makes this one overflow
-        eventually(lambda: call(caller, body_of())[0] == 503)
+        eventually(lambda: sum(held) == LIMIT - 1)
+        assert call(caller, body_of())[0] == 503
         assert call(caller, path="/v1/models/model")[0] == 200
     eventually(lambda: call(caller, body_of(LIMIT))[0] == 200)
     assert b'{model_name="model",status="CANCELLED"}' in call(caller, path="/metrics")[1]

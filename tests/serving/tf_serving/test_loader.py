@@ -1,6 +1,5 @@
 """The exports under TensorFlow's C++ loader, with no Python in the process."""
 
-import copy
 import importlib.util
 import shutil
 import subprocess
@@ -13,9 +12,7 @@ import tensorflow as tf
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from implicitce import Like2Vec
 from implicitce.components.blocking import change_blocklist
-from implicitce.models.topics import TopicClassifier
 from implicitce.serving.client import Query
 
 SCANN_OPS = Path(importlib.util.find_spec("scann").origin).parent / "scann_ops/cc/_scann_ops.so"
@@ -95,27 +92,17 @@ def check_both_exports(loader, model, folders, blocked=()):
     return set(loaded.signatures)
 
 
-def test_a_partitioned_index_with_a_blocklist(loader, large, tmp_path):
+def test_every_signature_over_a_partitioned_index_with_a_blocklist(loader, large, tmp_path):
     out = shutil.copytree(large.stock.parents[1], tmp_path / "run")
     blocked = set(best(large.model, list(large.model.scorer.input_ids[:3]), 30).index)
     version = str(change_blocklist(out, "add", blocked).version)
     folders = [out / "serving" / version, out / "serving_scann" / version]
-    check_both_exports(loader, large.model, folders, blocked)
-
-
-def test_every_signature(loader, model, split, export_to):
-    model = copy.copy(model)
-    arrays = {"topic_kernel": np.eye(model.settings.dimensions, 2), "topic_bias": [0, 1]}
-    model.classifier = TopicClassifier(np.array(["chess", "jazz"], object), arrays)
-    folders = export_to(model, split.known.auxiliary)
-    names = check_both_exports(loader, model, [folders.stock, folders.scann])
+    names = check_both_exports(loader, large.model, folders, blocked)
     assert names == {"recommend", "serving_default", "embed", "topics", "explain", "similar_items"}
 
 
-def test_like2vec(loader, synthetic, export_to):
-    model = Like2Vec(dimensions=16, walks=4).fit(synthetic.target.to_table())
-    folders = export_to(model, synthetic.target, sample_users=100)
-    check_both_exports(loader, model, [folders.stock, folders.scann])
+def test_like2vec_and_an_index_without_partitions(loader, small_like2vec):
+    check_both_exports(loader, small_like2vec.model, [small_like2vec.stock, small_like2vec.scann])
 
 
 def test_without_its_ops_the_scann_export_fails_at_load_and_not_at_a_request(loader, large):
