@@ -5,7 +5,7 @@ PYTHON ?= $(firstword $(shell python3.10 -c 'import sys; print(sys.executable)' 
 	$(shell uv python find 3.10 2>/dev/null))
 export NO_GCE_CHECK := true
 
-.PHONY: install demo test bench lint pins
+.PHONY: install demo test wheel test-wheel bench lint pins
 
 install: $(VENV)/installed
 
@@ -14,6 +14,18 @@ demo: install
 
 test: install
 	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+
+# By way of a source archive, so that nothing stale in build/ gets in.
+wheel: $(BIN)/uv
+	rm -f dist/implicitce-*
+	$(BIN)/uv build -q -p $(VENV)
+
+# Outside the checkout. As constraints, the pins leave out all that the wheel does not ask for.
+test-wheel: wheel
+	set -e; unset PYTHONPATH; place=$$(mktemp -d); trap 'rm -rf "$$place"' EXIT; \
+	$(BIN)/uv venv -q -p $(VENV) "$$place/env"; \
+	$(BIN)/uv pip install -q -p "$$place/env" -c requirements.txt dist/implicitce-*.whl; \
+	cd "$$place"; env/bin/implicitce doctor; env/bin/implicitce demo
 
 # All of docs/performance.md, or some of it: make bench PARTS="ingest bulk"
 bench: install
@@ -27,6 +39,8 @@ lint: install
 	$(BIN)/uv pip install -q -p $(VENV) --no-deps --no-cache --target build/site .
 	cd build/site && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache -p implicitce
+	cd build/site && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
+		--cache-dir ../../.mypy_cache ../../examples
 	cd build/site && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
 pins: $(BIN)/uv
