@@ -1,7 +1,6 @@
-"""The blocklist as files: the one that a user hands in, and the one that a run's folder keeps."""
+"""The blocklist that a run's folder keeps."""
 
 import hashlib
-import os
 from collections.abc import Set
 from pathlib import Path
 
@@ -9,29 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from implicitce.components.files import write_whole
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.reader import found_columns, id_column, read_table
 
 STORED = "blocklist.json"  # JSON, so that a file cut short is never taken for a shorter list
 
 _IDS = TypeAdapter(list[str])
-
-
-def read_id_file(path: str | os.PathLike[str]) -> frozenset[str]:
-    """A CSV or Parquet file with the one column `item_id`, and at least one row."""
-    table, name, locate = read_table(path, _check_columns)
-    ids = frozenset(filter(str.strip, id_column(table, "item_id", name, locate).to_pylist()))
-    if not ids:
-        raise InputError(f"{name}: has a header but only blank rows")
-    return ids
-
-
-def _check_columns(columns: list[str], where: str) -> None:
-    # A further column could say "no", or show that this is a file of interactions.
-    if list(filter(None, columns)) != ["item_id"]:
-        raise InputError(
-            f"{where}: a list of items needs exactly the UTF-8 header item_id "
-            f"({found_columns(columns)}), and then one id a line"
-        )
 
 
 def read_stored(destination: Path) -> frozenset[str] | None:

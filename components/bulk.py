@@ -17,7 +17,7 @@ import pyarrow as pa
 from implicitce.components.beam_jobs import Scratch, run_tasks
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.files import replacing
-from implicitce.interactions.events import read_pairs
+from implicitce.interactions.lists import read_pairs
 from implicitce.interactions.matrix import Interactions
 from implicitce.models.progress import report
 from implicitce.serving.bulk import BLOCK_USERS, IndexedRecommender

@@ -14,7 +14,9 @@ from implicitce.components.examples import SPLITS, TEST, TRAIN, VALIDATION, writ
 from implicitce.components.files import require_unchanged
 from implicitce.components.inputs import Reading, looks_cut, read_and_split, split_domains
 from implicitce.components.sharded_ingest import Buckets
+from implicitce.interactions.input_settings import InputSettings
 from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.source import Input
 from implicitce.interactions.split import Cohort, Split, Thresholds
 
 
@@ -33,13 +35,14 @@ def ingest(
     auxiliary_sha256: Parameter[str],
     target_sha256: Parameter[str],
     code_sha256: Parameter[str],
+    layout: Parameter[str],
     settings: Parameter[str],
     examples: OutputArtifact[Examples],
 ) -> None:
     """TFX's cache sees parameters but not files or code: the hashes stand in for those."""
-    paths, reading = (Path(auxiliary), Path(target)), Reading.current()
-    data = DataSettings.model_validate_json(settings)
-    split = (_on_beam if reading.beam.runner else _in_process)(*paths, data, reading, examples)
+    inputs = InputSettings.model_validate_json(layout).domains(auxiliary, target)
+    data, reading = DataSettings.model_validate_json(settings), Reading.current()
+    split = (_on_beam if reading.beam.runner else _in_process)(*inputs, data, reading, examples)
     require_unchanged(auxiliary, auxiliary_sha256)
     require_unchanged(target, target_sha256)
     summary = DataSummary(
@@ -57,7 +60,7 @@ def ingest(
 
 
 def _in_process(
-    auxiliary: Path, target: Path, data: DataSettings, reading: Reading, examples: Examples
+    auxiliary: Input, target: Input, data: DataSettings, reading: Reading, examples: Examples
 ) -> Split:
     domains, split = reading.kept.pop() if reading.kept else read_and_split(auxiliary, target, data)
     if reading.check:
@@ -70,17 +73,17 @@ def _in_process(
 
 
 def _on_beam(
-    auxiliary: Path, target: Path, data: DataSettings, reading: Reading, examples: Examples
+    auxiliary: Input, target: Input, data: DataSettings, reading: Reading, examples: Examples
 ) -> Split:
     """The split that is returned holds each user's totals in place of their rows."""
-    paths = {AUXILIARY: auxiliary, TARGET: target}
+    inputs = {AUXILIARY: auxiliary, TARGET: target}
     with Scratch.within(Path(examples.uri)) as scratch:
-        buckets = Buckets.fill(paths, reading.beam, scratch)
-        totals = {domain: buckets.totals(domain) for domain in paths}
+        buckets = Buckets.fill(inputs, reading.beam, scratch)
+        totals = {domain: buckets.totals(domain) for domain in inputs}
         split = split_domains(auxiliary, target, (totals[AUXILIARY], totals[TARGET]), data)
         if reading.check:
             reading.check(split)
-        endings = {domain: looks_cut(path) for domain, path in paths.items()}
+        endings = {domain: looks_cut(given) for domain, given in inputs.items()}
         buckets.census(totals, endings).write(examples.uri)
         examples.split_names = encode_split_names(list(SPLITS))
         users = {

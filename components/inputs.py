@@ -1,21 +1,20 @@
 """From the two inputs to the run's split. No TFX here, so bad input is refused at once."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.formats.truncation import ends_mid_line
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.reader import read_domains
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.shards import list_shards
+from implicitce.interactions.source import Input, Source
 from implicitce.interactions.split import Cohort, Split, pair_domains, split_users
-from implicitce.interactions.truncation import ends_mid_line
 
 MIN_TEST_USERS = 2  # one user gives no interval
 
@@ -50,32 +49,31 @@ class Reading:
 _reading: ContextVar[Reading | None] = ContextVar("reading", default=None)
 
 
-def split_files(auxiliary: Path, target: Path, settings: DataSettings) -> Split:
+def split_files(auxiliary: Source, target: Source, settings: DataSettings) -> Split:
     return read_and_split(auxiliary, target, settings).split
 
 
-def read_and_split(auxiliary: Path, target: Path, settings: DataSettings) -> Inputs:
-    with ThreadPoolExecutor() as pool:
-        first, second = pool.map(read_interactions, (auxiliary, target))
-    domains = first, second
+def read_and_split(auxiliary: Source, target: Source, settings: DataSettings) -> Inputs:
+    domains = read_domains(auxiliary, target)
     return Inputs(domains, split_domains(auxiliary, target, domains, settings))
 
 
 def split_domains(
-    auxiliary: Path,
-    target: Path,
+    auxiliary: Source,
+    target: Source,
     domains: tuple[Interactions, Interactions],
     settings: DataSettings,
 ) -> Split:
     try:
         return _split(pair_domains(*domains, settings.min_interactions), settings)
     except InputError as error:
-        raise InputError(f"{auxiliary} and {target}: {error}") from None
+        names = dict.fromkeys(map(str, (auxiliary, target)))
+        raise InputError(f"{' and '.join(names)}: {error}") from None
 
 
-def looks_cut(source: str | Path) -> bool:
+def looks_cut(given: Input) -> bool:
     """Whether the file, or any of the shards, ends in mid-line."""
-    return any(ends_mid_line(str(shard)) for shard in list_shards(source))
+    return any(ends_mid_line(str(shard)) for shard in list_shards(str(given)))
 
 
 def _split(everyone: Cohort, settings: DataSettings) -> Split:

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
+from implicitce.interactions.input_settings import InputSettings, OneDomainSettings
+from implicitce.interactions.layout import Layout
 from implicitce.interactions.settings import flatten
 from implicitce.models.store import Kind
 
@@ -18,11 +20,12 @@ Recipe: TypeAlias = dict[str, Any]  # data hashes and settings, by dotted name
 # The groups of settings that shape the weights. Like2Vec is tuned and trained on `evaluation`'s
 # split of the rows.
 _TRAINING: dict[Kind, tuple[str, ...]] = {
-    "ImplicitCE": ("data", "model", "tuning", "retraining"),
-    "Like2Vec": ("min_users", "model", "evaluation", "retraining"),
+    "ImplicitCE": ("input", "data", "model", "tuning", "retraining"),
+    "Like2Vec": ("input", "min_users", "model", "evaluation", "retraining"),
 }
+_READING: dict[Kind, type[Layout]] = {"ImplicitCE": InputSettings, "Like2Vec": OneDomainSettings}
 _WITHOUT_EFFECT = "retraining.checkpoint_seconds"
-_NOT_RECORDED = ("checks", "history")  # they shape no model, and may name files
+_NOT_RECORDED = ("checks", "history", "report")  # they shape no model, and may name files
 
 
 class Provenance(BaseModel):
@@ -57,7 +60,9 @@ class Provenance(BaseModel):
         return self.training | {"labels_sha256": self.labels_sha256} | self._settings(*added)
 
     def _settings(self, *groups: str) -> Recipe:
-        chosen = {name: value for name, value in self.settings.items() if name in groups}
+        # A version that records no `input` read its files as the defaults do.
+        settings = {"input": _READING[self.kind]().model_dump(mode="json")} | self.settings
+        chosen = {name: value for name, value in settings.items() if name in groups}
         return {name: value for name, value in flatten(chosen) if name != _WITHOUT_EFFECT}
 
 

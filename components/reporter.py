@@ -21,11 +21,13 @@ from implicitce.components.ingest import DataSummary
 from implicitce.components.labelling import TopicOutcome
 from implicitce.components.publishing import SERVING
 from implicitce.components.release import Release, release_of
+from implicitce.components.report_settings import ReportSettings
 from implicitce.components.tuning import read_trials
 from implicitce.evaluation.comparison import Comparison
 from implicitce.evaluation.origin import Origin
 from implicitce.evaluation.report.page import render_report
 from implicitce.evaluation.report.showcase import Showcase
+from implicitce.interactions.input_settings import InputSettings
 from implicitce.models.store import read_header
 from implicitce.models.training_log import TrainingLog
 
@@ -67,11 +69,13 @@ def reporter(
         training=training,
         data=read_document(examples.uri, DataSummary),
     )
+    report = ReportSettings.parse(release.settings["report"])
+    names = report.read_names(InputSettings.parse(release.settings["input"]))
     page = render_report(
         record.headline,
         record.verdict,
         record.comparison,
-        read_document(evaluation.uri, Showcase),
+        read_document(evaluation.uri, Showcase).named(names),
         record.training,
         record.verification.scann_recall,
         topics.table if topics else None,

@@ -20,8 +20,9 @@ from implicitce.components.files import write_whole
 from implicitce.components.merged_census import FULL_SKETCH, census_of, merge_profiles
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.interactions.matrix import Interactions, sorted_codes
-from implicitce.interactions.reader import ROWS, from_rows, no_rows, read_rows
-from implicitce.interactions.shards import is_sharded, list_shards
+from implicitce.interactions.reader import ROWS, anchored, from_rows, no_rows, roles_of, rows_in
+from implicitce.interactions.shards import list_shards
+from implicitce.interactions.source import Input
 from implicitce.interactions.split import Cohort, user_hashes
 
 DOMAINS = (AUXILIARY, TARGET)
@@ -35,30 +36,33 @@ _Block = tuple[int, bytes]  # a shard's number, and its rows for one bucket
 @dataclass(frozen=True)
 class Buckets:
     scratch: Scratch
-    shards: tuple[tuple[str, Path, bool], ...]  # the domain, the file, whether it may be empty
+    shards: tuple[tuple[str, Input], ...]  # the domain, and one of its files
     count: int
 
     @classmethod
-    def fill(cls, paths: Mapping[str, Path], beam: BeamSettings, scratch: Scratch) -> "Buckets":
+    def fill(cls, inputs: Mapping[str, Input], beam: BeamSettings, scratch: Scratch) -> "Buckets":
+        dated = {domain: anchored(one, one.open(roles_of(one))) for domain, one in inputs.items()}
         shards = tuple(
-            (domain, shard, is_sharded(path))
-            for domain, path in paths.items()
-            for shard in list_shards(path)
+            (domain, given.replace(shard))
+            for domain, given in dated.items()
+            for shard in list_shards(given.path)
         )
-        size = sum(shard.stat().st_size for _, shard, _ in shards)
+        size = sum(shard.path.stat().st_size for _, shard in shards)
         count = int(np.clip(size // _BUCKET_BYTES, _MIN_BUCKETS, _MAX_BUCKETS))
         buckets = cls(scratch, shards, count)
         run_tasks(beam, len(shards), buckets.scatter, buckets.gather)
         scratch.raise_refusal()
-        for domain, path in paths.items():
+        for domain, given in inputs.items():
             if not buckets._filled(domain):
-                raise no_rows(path)
+                raise no_rows(given)
         return buckets
 
     def scatter(self, number: int) -> Iterator[tuple[int, _Block]]:
         """On a worker."""
         with self.scratch.noting_refusal(number):
-            rows = read_rows(*self.shards[number][1:])
+            _, shard = self.shards[number]
+            (opened,) = shard.open(roles_of(shard))
+            rows = rows_in(opened, shard.selection)
             if not rows.num_rows:
                 return
             users, codes = sorted_codes(rows["user_id"])
@@ -72,12 +76,15 @@ class Buckets:
 
     def gather(self, group: tuple[int, Iterable[_Block]]) -> None:
         """On a worker."""
-        bucket, blocks = group[0], sorted(group[1])
+        with self.scratch.noting_refusal(len(self.shards) + group[0]):
+            self._gather(group[0], sorted(group[1]))
+
+    def _gather(self, bucket: int, blocks: list[_Block]) -> None:
         for domain in DOMAINS:
             own = [_decode(block) for shard, block in blocks if self.shards[shard][0] == domain]
             if not own:
                 continue
-            name, matrix = f"{domain}-{bucket}", from_rows(own)
+            name, matrix = f"{domain}-{bucket}", from_rows(own, domain)
             totals = {"id": matrix.users, "total": matrix.weights.sum(1).A.ravel()}
             counts = {"id": matrix.items, "users": matrix.weights.getnnz(axis=0)}
             self.scratch.write_matrix(name, matrix)
@@ -120,7 +127,7 @@ class Buckets:
             return merge_profiles(parts)
         # A bucket this small has a coarser sketch than the whole, which is then small too.
         tables = [self.matrix(domain, bucket).to_table() for bucket in self._filled(domain)]
-        return FileProfile.of(from_rows([table.cast(ROWS) for table in tables]), False)
+        return FileProfile.of(from_rows([table.cast(ROWS) for table in tables], domain), False)
 
     def _joined(self, domain: str, kind: str) -> pa.Table:
         names = [f"{domain}-{bucket}.{kind}" for bucket in self._filled(domain)]

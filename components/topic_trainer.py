@@ -13,6 +13,7 @@ from implicitce.components.ingest import DataSummary
 from implicitce.components.labelling import add_classifier
 from implicitce.components.vocabularies import read_dataset
 from implicitce.evaluation.topics.settings import TopicSettings
+from implicitce.interactions.input_settings import InputSettings
 from implicitce.interactions.labels import read_labels
 from implicitce.interactions.reader import read_interactions
 from implicitce.models.implicitce import ImplicitCE
@@ -26,12 +27,15 @@ def topic_trainer(
     auxiliary: Parameter[str],
     labels: Parameter[str],
     labels_sha256: Parameter[str],
+    layout: Parameter[str],
     min_users: Parameter[int],
     settings: Parameter[str],
     classified: OutputArtifact[Model],
 ) -> None:
     """Reads the auxiliary file itself: the examples lack some users who have no target rows."""
-    histories, known = read_interactions(auxiliary), read_labels(labels)
+    reading = InputSettings.model_validate_json(layout)
+    histories = read_interactions(reading.auxiliary(auxiliary))
+    known = read_labels(reading.plain(labels))
     require_unchanged(auxiliary, read_document(examples.uri, DataSummary).auxiliary_sha256)
     require_unchanged(labels, labels_sha256)
     train, validation = (split_patterns(examples, name) for name in (TRAIN, VALIDATION))

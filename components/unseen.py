@@ -13,6 +13,7 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.source import Input
 from implicitce.interactions.split import Cohort, Thresholds, user_hashes
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.store import WEIGHTS_FOLDER
@@ -32,7 +33,7 @@ def version_of(weights: Path) -> Path | None:
 
 
 def unseen_users(
-    weights: Path, catalogue: Vocabulary, auxiliary: Interactions, target: Path | None
+    weights: Path, catalogue: Vocabulary, auxiliary: Interactions, target: Input | None
 ) -> Unseen:
     """The surest evidence wins: the run's own examples, then `target`, then the thresholds."""
     version = version_of(weights)
@@ -62,7 +63,7 @@ def unseen_users(
 
 
 def _from_target(
-    auxiliary: Interactions, path: Path, thresholds: Thresholds | None, catalogue: Vocabulary
+    auxiliary: Interactions, path: Input, thresholds: Thresholds | None, catalogue: Vocabulary
 ) -> Unseen:
     target = read_interactions(path)
     test_below = thresholds.test_below if thresholds else 0

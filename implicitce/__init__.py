@@ -13,16 +13,18 @@ os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 if TYPE_CHECKING:
     from implicitce.interactions.errors import InputError
+    from implicitce.interactions.source import Input
     from implicitce.models.implicitce import ImplicitCE
     from implicitce.models.like2vec.model import Like2Vec
     from implicitce.models.transformer import HistoryEmbedder
 
-__all__ = ["HistoryEmbedder", "ImplicitCE", "InputError", "Like2Vec"]
+__all__ = ["HistoryEmbedder", "ImplicitCE", "Input", "InputError", "Like2Vec"]
 
 # Loaded on first use, so that `implicitce --help` does not wait for Keras.
 _HOMES = {
     "HistoryEmbedder": "models.transformer",
     "ImplicitCE": "models.implicitce",
+    "Input": "interactions.source",
     "InputError": "interactions.errors",
     "Like2Vec": "models.like2vec.model",
 }

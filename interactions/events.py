@@ -5,21 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from implicitce.interactions.arrays import Array, Ids, Sparse
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.limits import MAX_ITEMS_PER_USER
+from implicitce.interactions.lists import read_pairs as read_pairs
 from implicitce.interactions.matrix import Interactions, sorted_codes
-from implicitce.interactions.reader import (
-    Locate,
-    Source,
-    check_interaction_columns,
-    check_pair_columns,
-    id_column,
-    read_table,
-    weight_column,
-)
+from implicitce.interactions.reader import anchored, check_lengths, checked_rows, no_rows
+from implicitce.interactions.source import Input, Source
+from implicitce.interactions.times import times_in
 
 
 @dataclass(frozen=True)
@@ -65,68 +60,49 @@ class Events:
 
 
 def read_events(source: Source | Events) -> Events:
-    """As `read_interactions`, keeping a `timestamp` column of numbers or ISO 8601 dates."""
+    """As `read_interactions`, keeping the order of a time column."""
     if isinstance(source, Events):
         return source
     if isinstance(source, Interactions):
         entries = source.weights.sorted_indices().tocoo()
         return Events(source.users, source.items, entries.row, entries.col, entries.data, None)
-    table, name, locate = read_table(source, _check_event_columns)
-    users, rows = sorted_codes(id_column(table, "user_id", name, locate))
-    items, columns = sorted_codes(id_column(table, "item_id", name, locate))
-    is_timed = "timestamp" in table.column_names
-    times = _times(table["timestamp"], name, locate) if is_timed else np.zeros(len(rows), np.int64)
+    given = Input.of(source)
+    table, places = _timed_rows(given)
+    users, rows = sorted_codes(table["user_id"])
+    items, columns = sorted_codes(table["item_id"])
+    times = np.zeros(len(rows), np.int64) if places is None else places
     # Numbering each (user, time) lets one sparse matrix sort the rows and add up repeats.
     span = int(times.max()) + 1
     visits, keys = pd.factorize(rows.astype(np.int64) * span + times, sort=True)
-    matrix = sparse.csr_matrix((weight_column(table, name, locate), (visits, columns)))
-    matrix = matrix.astype(np.float32)
+    matrix = sparse.csr_matrix((table["weight"].to_numpy(), (visits, columns))).astype(np.float32)
     matrix.eliminate_zeros()
     rows, times = (np.repeat(part.astype("i4"), matrix.getnnz(1)) for part in divmod(keys, span))
-    return Events(users, items, rows, matrix.indices, matrix.data, times if is_timed else None)
+    events = Events(
+        users, items, rows, matrix.indices, matrix.data, None if places is None else times
+    )
+    if len(items) > MAX_ITEMS_PER_USER:
+        check_lengths(events.totals(), str(given))
+    return events
 
 
-def read_pairs(source: Source) -> tuple[Ids, Ids]:
-    """The user and the item of each row, in the rows' order. Other columns are ignored."""
-    rows = source.to_table() if isinstance(source, Interactions) else source
-    table, name, locate = read_table(rows, check_pair_columns)
-    users, items = (id_column(table, c, name, locate).to_numpy() for c in ("user_id", "item_id"))
-    return users, items
-
-
-def _check_event_columns(columns: list[str], where: str) -> None:
-    if columns.count("timestamp") > 1:
-        raise InputError(f"{where}: more than one timestamp column")
-    check_interaction_columns([column for column in columns if column != "timestamp"], where)
-
-
-def _times(column: pa.ChunkedArray, name: str, locate: Locate) -> Array:
-    """Each time's place among the distinct ones."""
-    kind = column.type
-    if kind in (pa.string(), pa.large_string()):
-        values = _parse_times(pc.utf8_trim_whitespace(column))
-    elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_temporal(kind):
-        values = column.to_pandas()
-    else:
-        raise InputError(f"{name}: timestamp holds {kind}, not numbers or dates")
-    places: Array = pd.factorize(values, sort=True)[0]
-    if places.min() < 0:
-        row = int(places.argmin())
-        raise InputError(
-            f"{locate(row)}: timestamp {column[row].as_py()!r} is neither a number nor a date "
-            "such as 2020-01-31 or 2020-01-31T12:00:00Z, or not of the same kind as the first"
-        )
-    return places
-
-
-def _parse_times(text: pa.ChunkedArray) -> pd.Series:
-    """Numbers if the first is one, else dates; missing where a value is not."""
-    try:
-        return text.cast(pa.int64()).to_pandas()
-    except pa.ArrowInvalid:
-        values = text.to_pandas()
-    if pd.to_numeric(values[:1], errors="coerce").notna().all():
-        return pd.to_numeric(values, errors="coerce")
-    # Pandas would guess at 01/02/2020, and could guess differently on the next row.
-    is_iso = values.str.match(r"\d{4}-\d\d-\d\d", na=False)
-    return pd.to_datetime(values.where(is_iso), errors="coerce", utc=True)
+def _timed_rows(given: Input) -> tuple[pa.Table, Array | None]:
+    """The rows, and each one's place among the distinct times."""
+    roles = given.selection.roles("weight", "time")
+    selection = anchored(given, given.open(roles)).selection
+    tables, times, kinds = [], [], {}
+    for sheet, factors in map(selection.select, given.open(roles)):
+        if not len(sheet):
+            continue
+        tables.append(checked_rows(sheet, factors, selection))
+        if "time" in sheet.columns:
+            times.append(times_in(sheet, selection.date_format))
+            kinds["dates" if times[-1].dtype.kind == "M" else "numbers"] = sheet.name
+        else:
+            kinds["none"] = sheet.name
+    if not tables:
+        raise no_rows(given)
+    if len(kinds) > 1:
+        found = ", and ".join(f"{name} has {kind}" for kind, name in kinds.items())
+        raise InputError(f"{given}: its shards differ in their times: {found}")
+    places = pd.factorize(np.concatenate(times), sort=True)[0] if times else None
+    return pa.concat_tables(tables), places

@@ -1,6 +1,5 @@
 """Which users have which topics."""
 
-import os
 import unicodedata
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -12,10 +11,11 @@ import pyarrow.compute as pc
 
 from implicitce.interactions.arrays import Array, Ids, Sparse
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import found_columns, id_column, read_table, text_column
-
-_COLUMNS = ("user_id", "topic")
+from implicitce.interactions.ids import ids_in, texts_in
+from implicitce.interactions.matrix import Interactions, sorted_codes
+from implicitce.interactions.roles import Roles, listed
+from implicitce.interactions.source import Data, Input
+from implicitce.interactions.weights import spare_amounts
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,28 @@ class Labels:
         return Labels(self.users, self.topics[kept], self.matrix[:, kept])
 
 
-LabelSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pa.Table | Labels
+LabelSource: TypeAlias = Data | Input | Labels
 
 
 def read_labels(source: LabelSource) -> Labels:
     """Read `user_id,topic`, a row for each topic of a user. An empty topic only lists the user."""
     if isinstance(source, Labels):
         return source
-    table, name, locate = read_table(source, _check_columns)
-    users = id_column(table, "user_id", name, locate)
-    if table["topic"].null_count == table.num_rows:
-        raise InputError(f"{name}: every topic is empty")
-    topics = pc.utf8_trim_whitespace(pc.fill_null(text_column(table, "topic", name), ""))
-    pairs = Interactions.from_rows(users, topics, np.ones(table.num_rows))
+    given = Input.of(source)
+    name, sheets = str(given), given.sheets(Roles(given.selection, ("user", "topic")))
+    for sheet in sheets:
+        if doubted := spare_amounts(sheet):
+            raise InputError(
+                f"{sheet.name}: each row gives a user a topic, but {listed(doubted)} could say "
+                "otherwise; drop the rows that mean no, and list the column in ignore_columns"
+            )
+    rows = pa.concat_tables(
+        pa.table({"user": ids_in(sheet, "user"), "topic": texts_in(sheet, "topic")})
+        for sheet in sheets
+    )
+    spellings, codes = sorted_codes(pc.utf8_trim_whitespace(rows["topic"]))
+    topics = pa.array([unicodedata.normalize("NFC", one) for one in spellings]).take(codes)
+    pairs = Interactions.from_rows(rows["user"], topics, np.ones(rows.num_rows))
     named = pairs.items != ""
     if not named.any():
         raise InputError(f"{name}: every topic is empty")
@@ -81,12 +90,3 @@ def _check_spellings(topics: Ids, name: str) -> None:
                 f"{name}: topics {first!a} and {topic!a} differ only in case or Unicode form; "
                 "spell them alike, or rename one"
             )
-
-
-def _check_columns(columns: list[str], where: str) -> None:
-    # A further column could say "no" or 0, and its rows would be taken for positives.
-    if sorted(filter(None, columns)) != sorted(_COLUMNS):
-        raise InputError(
-            f"{where}: labels need exactly the comma-separated UTF-8 header user_id,topic "
-            f"({found_columns(columns)}), and a row for each topic that a user has"
-        )

@@ -38,6 +38,7 @@ def _data_nodes(plan: Plan) -> list[Any]:
         auxiliary_sha256=plan.auxiliary_sha256,
         target_sha256=plan.target_sha256,
         code_sha256=plan.code_sha256,
+        layout=plan.settings.input.model_dump_json(),
         settings=plan.settings.data.model_dump_json(exclude={"min_users"}),
     ).with_id(INGEST)
     examples = reader.outputs["examples"]
@@ -99,6 +100,7 @@ def _release_nodes(
             auxiliary=plan.auxiliary,
             labels=plan.labels,
             labels_sha256=plan.labels_sha256,
+            layout=settings.input.model_dump_json(),
             settings=settings.topics.model_dump_json(),
             **data,
         ).with_id("TopicTrainer")

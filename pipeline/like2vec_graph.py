@@ -22,6 +22,7 @@ def create_like2vec_pipeline(
         interactions=plan.interactions,
         interactions_sha256=plan.interactions_sha256,
         code_sha256=plan.code_sha256,
+        layout=settings.input.model_dump_json(),
     ).with_id(INGEST)
     examples = reader.outputs["examples"]
     checks = Checks.of(examples, settings.checks, plan.out, int(plan.accept))

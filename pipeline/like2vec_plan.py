@@ -36,7 +36,7 @@ def plan_like2vec(
     check_run_folder(out, Like2VecPlan.kind)
     check_apart(out, interactions)
     check_runner(settings.beam)
-    events = read_events(interactions)
+    events = read_events(settings.input.events(interactions))
     try:
         _check(events, settings)
     except InputError as error:

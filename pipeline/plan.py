@@ -25,6 +25,7 @@ from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.labels import read_labels
 from implicitce.interactions.shards import would_read
+from implicitce.interactions.source import Input
 from implicitce.interactions.split import Cohort, Split
 from implicitce.models.store import Kind, read_header, versions
 from implicitce.pipeline.settings import RunSettings
@@ -81,12 +82,13 @@ def plan_run(
     check_apart(out, auxiliary, target, labels)
     check_runner(settings.beam)
     hashes = sha256_of(auxiliary), sha256_of(target)  # first: Ingest tells if they change later
+    settings.report.read_names(settings.input)
     kept = []
     if not settings.beam.runner:
-        kept.append(read_and_split(auxiliary, target, settings.data))
-        _checked_dataset(kept[0].split, settings, labels)
+        kept.append(read_and_split(*settings.input.domains(auxiliary, target), settings.data))
+        checked_dataset(kept[0].split, settings, labels)
     elif labels:
-        read_labels(labels)
+        read_labels(settings.input.plain(labels))
     return Plan(
         auxiliary=os.path.abspath(auxiliary),  # not resolved: a link's own name tells the format
         target=os.path.abspath(target),
@@ -104,11 +106,12 @@ def plan_run(
 
 def checked_data(auxiliary: Path, target: Path, settings: RunSettings) -> tuple[Dataset, Cohort]:
     """The users to fit on, and the test users."""
-    split = split_files(auxiliary, target, settings.data)
-    return _checked_dataset(split, settings), split.test
+    settings.report.read_names(settings.input)
+    split = split_files(*settings.input.domains(auxiliary, target), settings.data)
+    return checked_dataset(split, settings), split.test
 
 
-def _checked_dataset(split: Split, settings: RunSettings, labels: Path | None = None) -> Dataset:
+def checked_dataset(split: Split, settings: RunSettings, labels: Path | None = None) -> Dataset:
     _check_split(split, settings, labels)
     return Dataset.count(split.known, split.is_validation, settings.data.min_users)
 
@@ -120,10 +123,11 @@ def _check_split(split: Split, settings: RunSettings, labels: Path | None) -> No
             f"data.validation_share = {settings.data.validation_share:g} holds out none"
         )
     if labels:
-        _check_labels(labels, np.concatenate([split.known.users, split.test.users]))
+        users = np.concatenate([split.known.users, split.test.users])
+        _check_labels(settings.input.plain(labels), users)
 
 
-def _check_labels(path: Path, users: Ids) -> None:
+def _check_labels(path: Input, users: Ids) -> None:
     """Too few positives only cost the model its signature, but no match at all is a mistake."""
     labels = read_labels(path)
     if not labels.lists(users).any():

@@ -12,6 +12,7 @@ from pydantic import Field
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.check_settings import CheckSettings
 from implicitce.components.history_settings import HistorySettings
+from implicitce.components.report_settings import ReportSettings
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
 from implicitce.evaluation.settings import (
     EvaluationSettings,
@@ -21,6 +22,7 @@ from implicitce.evaluation.settings import (
 )
 from implicitce.evaluation.topics.settings import TopicSettings
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.input_settings import InputSettings, OneDomainSettings
 from implicitce.interactions.settings import AnySettings, DataSettings, Settings, flatten
 from implicitce.models.compute import ComputeSettings
 from implicitce.models.descent import RetrainingSettings
@@ -30,6 +32,7 @@ from implicitce.serving.settings import IndexSettings
 
 
 class RunSettings(Settings):
+    input: InputSettings = Field(default=InputSettings(), description="How the files are read")
     data: DataSettings = Field(default=DataSettings(), description="Filtering and splitting users")
     model: ModelSettings = Field(default=ModelSettings(), description="The model and its training")
     compute: ComputeSettings = Field(default=ComputeSettings(), description="Where training runs")
@@ -50,6 +53,7 @@ class RunSettings(Settings):
     )
     history: HistorySettings = Field(default=HistorySettings(), description="What the folder keeps")
     beam: BeamSettings = Field(default=BeamSettings(), description="Where the data stages run")
+    report: ReportSettings = Field(default=ReportSettings(), description="What the report shows")
 
     def search_arguments(self) -> dict[str, Any]:
         """For `search_model`, as JSON values. Its objective and seed are the baselines'."""
@@ -62,6 +66,9 @@ class RunSettings(Settings):
 
 
 class Like2VecRunSettings(Settings):
+    input: OneDomainSettings = Field(
+        default=OneDomainSettings(), description="How the file is read"
+    )
     min_users: int = Field(
         default=DataSettings().min_users, ge=1, description="People that an item or an edge needs"
     )
@@ -78,6 +85,11 @@ class Like2VecRunSettings(Settings):
     )
     history: HistorySettings = Field(default=HistorySettings(), description="What the folder keeps")
     beam: BeamSettings = Field(default=BeamSettings(), description="Where the data stages run")
+
+
+class TopicCommandSettings(Settings):
+    input: InputSettings = InputSettings()
+    topics: TopicSettings = TopicSettings()
 
 
 def load_settings(

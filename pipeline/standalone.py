@@ -46,7 +46,7 @@ def train_and_compare(
         training=model.training,
         settings=settings.model_dump(mode="json"),
     )
-    shown = showcase(model, contest)
+    shown = showcase(model, contest).named(settings.report.read_names(settings.input))
     page = render_report(_headline(comparison), record.verdict, comparison, shown, model.training)
     out.mkdir(parents=True, exist_ok=True)
     write_findings(out, record, page)

@@ -15,6 +15,7 @@ from implicitce.components.examples import TEST, TRAIN, VALIDATION, write_splits
 from implicitce.components.files import require_unchanged
 from implicitce.components.inputs import looks_cut
 from implicitce.interactions.events import Events, read_events
+from implicitce.interactions.input_settings import OneDomainSettings
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.split import Cohort, user_hashes
 
@@ -34,14 +35,16 @@ def ingest_events(
     interactions: Parameter[str],
     interactions_sha256: Parameter[str],
     code_sha256: Parameter[str],
+    layout: Parameter[str],
     examples: OutputArtifact[Examples],
 ) -> None:
     """Like2Vec holds out rows, not users: the splits only keep tuning ScaNN from checking it."""
-    events = read_events(interactions)
+    given = OneDomainSettings.model_validate_json(layout).events(interactions)
+    events = read_events(given)
     require_unchanged(interactions, interactions_sha256)
     totals = events.totals()
     totals = totals.take(totals.lengths > 0)
-    endings = {INTERACTIONS: looks_cut(interactions)}
+    endings = {INTERACTIONS: looks_cut(given)}
     Census.of({INTERACTIONS: totals}, endings).write(examples.uri)
     everyone = Cohort(totals, Interactions(totals.users, totals.items[:0], totals.weights[:, :0]))
     splits = np.resize(_TURNS, len(everyone))[user_hashes(everyone.users).argsort().argsort()]

@@ -7,6 +7,7 @@ from sklearn.manifold import TSNE
 
 from implicitce.evaluation.comparison import Contest
 from implicitce.interactions.arrays import Array
+from implicitce.interactions.lists import ItemNames
 from implicitce.models.implicitce import ImplicitCE
 from implicitce.models.linalg import unit_rows
 
@@ -36,6 +37,18 @@ class MapItem(BaseModel):
 class Showcase(BaseModel):
     examples: list[Example]
     item_map: list[MapItem]  # the most popular first
+
+    def named(self, names: ItemNames) -> "Showcase":
+        """With names in place of the ids that have one."""
+        shown = self.model_copy(deep=True)
+        for user in shown.examples:
+            user.history = [names.auxiliary.get(item, item) for item in user.history]
+            user.recommended = [
+                (item and names.target.get(item, item), hit) for item, hit in user.recommended
+            ]
+        for point in shown.item_map:
+            point.id = names.target.get(point.id, point.id)
+        return shown
 
 
 def showcase(model: ImplicitCE, contest: Contest) -> Showcase:

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from implicitce.cli.block import block
+from implicitce.cli.check import check
 from implicitce.cli.compare import compare
 from implicitce.cli.demo import demo
 from implicitce.cli.doctor import doctor
@@ -26,11 +27,11 @@ from implicitce.interactions.errors import InputError
 app = typer.Typer(
     help="Embeddings and recommendations for new users, from what they did elsewhere.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich takes longer to import than all the rest of a help page
 )
 for command in (
+    check,
     run,
     recommend,
     embed,

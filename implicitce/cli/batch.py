@@ -1,16 +1,18 @@
 """The work of `recommend` and `embed`: check, load either model, then stream blocks of rows."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from implicitce.cli.reading import settings_for
 from implicitce.cli.terminal import progress_bar, quietly
 from implicitce.cli.vector_files import WRITERS, Blocks, Stamp, files_of, write_vectors
 from implicitce.components.beam_jobs import check_runner
@@ -19,9 +21,11 @@ from implicitce.components.bulk import Answers, Part, Question, answer_all
 from implicitce.components.files import replacing
 from implicitce.components.unseen import version_of
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.lists import read_item_names
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.shards import would_read
+from implicitce.interactions.spreadsheets import guarded
 from implicitce.models.progress import report, watching
 from implicitce.models.store import find_weights, read_header, read_item_ids
 from implicitce.models.vectors import vector_table
@@ -48,20 +52,29 @@ def write_recommendations(
     allow: Path | None = None,
     approximate: bool = False,
     beam: BeamSettings = _ONE_PROCESS,
+    item_names: Path | None = None,
+    assignments: Sequence[str] | None = None,
 ) -> None:
     weights = find_weights(model).absolute()
-    for source in (auxiliary, exclude, allow):
+    reading = settings_for(weights, assignments)
+    for source in (auxiliary, exclude, allow, item_names):
         _check_outputs(out, _TABLE_WRITERS, [out], source, weights)
     if approximate:
         require_indexed_version(model)
     check_runner(beam)
-    histories = read_interactions(auxiliary)
+    names = read_item_names(reading.plain(item_names)).target if item_names else None
+    histories = read_interactions(reading.auxiliary(auxiliary))
     if not approximate:
         _hint_at_the_index(weights, len(histories))
-    lists = {name: path for name, path in (("exclude", exclude), ("allow", allow)) if path}
+    given = (("exclude", exclude), ("allow", allow))
+    lists = {name: reading.plain(path) for name, path in given if path}
     ranked = answer_all(Question(weights, k, approximate), Part(histories, lists), beam, out.parent)
     with _working_on(ranked):
         blocks = _reported(ranked, out, len(histories))
+        if names is not None:
+            blocks = _named(blocks, names)
+        if out.suffix.lower() == ".csv":
+            blocks = map(guarded, blocks)
         first, rows = next(blocks), 0
         open_writer = _TABLE_WRITERS[out.suffix.lower()]
         with replacing(out) as partial, open_writer(str(partial), first.schema) as writer:
@@ -73,13 +86,18 @@ def write_recommendations(
 
 
 def write_embeddings(
-    model: Path, auxiliary: Path | None, out: Path, beam: BeamSettings = _ONE_PROCESS
+    model: Path,
+    auxiliary: Path | None,
+    out: Path,
+    beam: BeamSettings = _ONE_PROCESS,
+    assignments: Sequence[str] | None = None,
 ) -> None:
     """Of the users in `auxiliary`, or without it of the catalogue's items."""
     weights, files = find_weights(model).absolute(), files_of(out).values()
     _check_outputs(out, WRITERS, files, auxiliary, weights)
     check_runner(beam)
-    histories = read_interactions(auxiliary) if auxiliary else None
+    reading = settings_for(weights, assignments)
+    histories = read_interactions(reading.auxiliary(auxiliary)) if auxiliary else None
     version, header, question = version_of(weights), read_header(weights), Question(weights)
     if histories:
         blocks = answer_all(question, Part(histories, {}), beam, out.parent)
@@ -113,6 +131,12 @@ def _item_blocks(question: Question) -> Answers:
     for start in range(0, len(ids), _ITEM_BLOCK):
         rows = slice(start, start + _ITEM_BLOCK)
         yield vector_table("item_id", ids[rows], vectors[rows])
+
+
+def _named(blocks: Blocks, names: Mapping[str, str]) -> Blocks:
+    for block in blocks:
+        titles = [names.get(item, "") for item in block["item_id"].to_pylist()]
+        yield block.append_column("name", pa.array(titles, pa.string()))
 
 
 def _reported(blocks: Blocks, out: Path, total: int) -> Blocks:

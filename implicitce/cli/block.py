@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from implicitce.cli.options import RunFolder
+from implicitce.cli.options import AsJson, RunFolder
+from implicitce.cli.scripting import answering
 from implicitce.interactions.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,12 +19,13 @@ def block(
     out: RunFolder,
     ids: Annotated[list[str] | None, typer.Argument(help="Target items' ids")] = None,
     file: Annotated[
-        list[Path] | None, typer.Option(help="More ids: the column item_id, as CSV or Parquet")
+        list[Path] | None, typer.Option(help="More ids: the column item_id, in any usual format")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Unblock these ids")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Block these and no others")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Unblock everything")] = False,
     show: Annotated[bool, typer.Option("--list", help="Print the list as CSV")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Stop items from being recommended, without training: publishes a new version.
 
@@ -35,22 +37,33 @@ def block(
         raise InputError("--clear and --list take no ids")
     if (remove or replace) and not (ids or file):
         raise InputError("--remove and --replace need ids or --file; --clear empties the list")
+    from implicitce.components.blocking import change_blocklist, listed_ids
+    from implicitce.interactions.lists import read_items
+
+    with answering(as_json) as answer:
+        if show:
+            answer["listed"] = listed_ids(out)
+            if not as_json:
+                _print_csv(answer["listed"])
+            return
+        given = frozenset(map(_checked, ids or ())).union(*map(read_items, file or ()))
+        edit: Edit = "remove" if remove else "replace" if replace or clear else "add"
+        outcome = change_blocklist(out, edit, given)
+        for name, value in vars(outcome).items():
+            answer[name] = sorted(value) if isinstance(value, Set) else value
+        if remove and (absent := given - outcome.removed):
+            print(f"Not on the list: {_some(absent)}")
+        _show(outcome, given)
+
+
+def _print_csv(ids: list[str]) -> None:
     import pyarrow as pa
     import pyarrow.csv
 
-    from implicitce.components.blocked_ids import read_id_file
-    from implicitce.components.blocking import change_blocklist, listed_ids
+    from implicitce.interactions.spreadsheets import guarded
 
-    if show:
-        table = pa.table({"item_id": pa.array(listed_ids(out), pa.string())})
-        pyarrow.csv.write_csv(table, sys.stdout.buffer)
-        return
-    given = frozenset(map(_checked, ids or ())).union(*map(read_id_file, file or ()))
-    edit: Edit = "remove" if remove else "replace" if replace or clear else "add"
-    outcome = change_blocklist(out, edit, given)
-    if remove and (absent := given - outcome.removed):
-        print(f"Not on the list: {_some(absent)}")
-    _show(outcome, given)
+    table = pa.table({"item_id": pa.array(ids, pa.string())})
+    pyarrow.csv.write_csv(guarded(table), sys.stdout.buffer)
 
 
 def _checked(item: str) -> str:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from implicitce.cli.options import BeamArgs, Model, NumWorkers, Runner
+from implicitce.cli.options import BeamArgs, Model, NumWorkers, Reading, Runner
 from implicitce.interactions.errors import InputError
 
 
@@ -14,11 +14,12 @@ def embed(
         typer.Option(help="The file to write: .csv, .parquet, .npy, or .tsv for TensorBoard"),
     ],
     auxiliary: Annotated[
-        Path | None, typer.Option(help="The histories of the users to embed, as CSV or Parquet")
+        Path | None, typer.Option(help="The histories of the users to embed")
     ] = None,
     items: Annotated[
         bool, typer.Option("--items", help="Write the catalogue's embeddings instead")
     ] = False,
+    assignments: Reading = None,
     runner: Runner = None,
     num_workers: NumWorkers = None,
     beam_arg: BeamArgs = None,
@@ -32,4 +33,4 @@ def embed(
     beam = BeamSettings.parse(
         {"runner": runner, "num_workers": num_workers, "flags": beam_arg or ()}
     )
-    write_embeddings(model, auxiliary, out, beam)
+    write_embeddings(model, auxiliary, out, beam, assignments)

@@ -6,7 +6,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from implicitce.cli.options import Accept, Assignments, Config
+from implicitce.cli.options import Accept, AsJson, Assignments, Config
+from implicitce.cli.scripting import answering
 from implicitce.cli.status import KEPT_BACK
 from implicitce.cli.terminal import quietly
 from implicitce.interactions.errors import InputError
@@ -108,6 +109,7 @@ def submit(
     namespace: Annotated[str | None, typer.Option(help="Yours, on a multi-user cluster")] = None,
     token_file: Annotated[Path | None, typer.Option(help="Holds a bearer token")] = None,
     service_account: Annotated[str | None, typer.Option(help="That the steps run as")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Start one run, or a schedule. A schedule's runs never overlap, and skip missed times."""
     from implicitce.kubeflow import submission
@@ -122,8 +124,10 @@ def submit(
     }
     parameters = {key: value for key, value in given.items() if value is not None}
     server = submission.Server(host, namespace, token_file)
-    started = submission.submit(spec, parameters, server, name, cron, service_account)
-    typer.echo(f"Created recurring run {started}" if cron else f"Started run {started}")
+    with answering(as_json) as answer:
+        started = submission.submit(spec, parameters, server, name, cron, service_account)
+        answer.update(id=started, recurring=bool(cron))
+        typer.echo(f"Created recurring run {started}" if cron else f"Started run {started}")
 
 
 @kubeflow.command(hidden=True)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from implicitce.cli.options import Accept, Assignments, Config, RunFolder
+from implicitce.cli.options import Accept, AsJson, Assignments, Config, RunFolder
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 
 def like2vec(
     interactions: Annotated[
-        Path, typer.Option(help="user_id,item_id,weight and perhaps timestamp, as CSV or Parquet")
+        Path, typer.Option(help="user_id,item_id[,weight][,timestamp], in any usual format")
     ],
     out: RunFolder,
     config: Config = None,
     assignments: Assignments = None,
     accept: Accept = False,
+    as_json: AsJson = False,
 ) -> None:
     """Embed the items of one domain: train, evaluate, export and push a Like2Vec model.
 
@@ -34,7 +35,7 @@ def like2vec(
     from implicitce.pipeline.like2vec_plan import plan_like2vec
 
     plan = partial(plan_like2vec, interactions, out, settings, accept)
-    run_in_terminal(plan, _execute, partial(_show, out), out)
+    run_in_terminal(plan, _execute, partial(_show, out), out, as_json)
 
 
 def _execute(plan: "Like2VecPlan", watcher: "StageWatcher") -> "Like2VecRecord":

@@ -3,13 +3,22 @@ from typing import Annotated
 
 import typer
 
-from implicitce.cli.options import Auxiliary, BeamArgs, Model, NumWorkers, OutFile, Runner
+from implicitce.cli.options import (
+    BeamArgs,
+    Histories,
+    ItemNames,
+    Model,
+    NumWorkers,
+    OutFile,
+    Reading,
+    Runner,
+)
 from implicitce.interactions.errors import InputError
 
 
 def recommend(
     model: Model,
-    auxiliary: Auxiliary,
+    auxiliary: Histories,
     out: OutFile,
     k: Annotated[int, typer.Option("-k", help="Items for each user")] = 10,
     exclude: Annotated[
@@ -21,6 +30,8 @@ def recommend(
     approximate: Annotated[
         bool, typer.Option("--approximate", help="Search the ScaNN index, as the server does")
     ] = False,
+    item_names: ItemNames = None,
+    assignments: Reading = None,
     runner: Runner = None,
     num_workers: NumWorkers = None,
     beam_arg: BeamArgs = None,
@@ -34,4 +45,6 @@ def recommend(
     beam = BeamSettings.parse(
         {"runner": runner, "num_workers": num_workers, "flags": beam_arg or ()}
     )
-    write_recommendations(model, auxiliary, out, k, exclude, allow, approximate, beam)
+    write_recommendations(
+        model, auxiliary, out, k, exclude, allow, approximate, beam, item_names, assignments
+    )

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from implicitce.cli.options import RunFolder
+from implicitce.cli.options import AsJson, RunFolder
+from implicitce.cli.scripting import answering
 from implicitce.interactions.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ def rollback(
         int | None, typer.Option(metavar="VERSION", help="Serve this version's model")
     ] = None,
     show: Annotated[bool, typer.Option("--list", help="Describe the versions")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Serve the previous model again, as a new version. Deletes nothing.
 
@@ -30,10 +32,33 @@ def rollback(
         raise InputError("give only one of --to and --list")
     from implicitce.components.rollback import list_versions, roll_back
 
-    if show:
-        _list(list_versions(out))
-    else:
-        _show(roll_back(out, to), out)
+    with answering(as_json) as answer:
+        if show:
+            versions = list_versions(out)
+            answer["versions"] = [_entry(*one) for one in versions]
+            if not as_json:
+                _list(versions)
+            return
+        outcome = roll_back(out, to)
+        answer.update(
+            version=outcome.version,
+            before=outcome.before.number,
+            restored=outcome.restored.number,
+            withdrawn=[one.version for one in outcome.withdrawn],
+            embedding_space=outcome.restored.embedding_space,
+        )
+        _show(outcome, out)
+
+
+def _entry(version: "Version", withdrawn: bool) -> dict[str, object]:
+    return {
+        "version": version.number,
+        "first_version": version.first_number,
+        "withdrawn": withdrawn,
+        "damage": version.damage,
+        "embedding_space": version.embedding_space,
+        "provenance": version.provenance,
+    }
 
 
 def _show(outcome: "Rollback", out: Path) -> None:

@@ -1,21 +1,29 @@
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from implicitce.cli.options import Accept, Assignments, Auxiliary, Config, RunFolder, Target
+from implicitce.cli.options import (
+    Accept,
+    AsJson,
+    Assignments,
+    Auxiliary,
+    Config,
+    ItemNames,
+    Labels,
+    Log,
+    RunFolder,
+    Target,
+)
+from implicitce.cli.reading import two_domains, with_item_names
 
 
 def run(
-    auxiliary: Auxiliary,
-    target: Target,
     out: RunFolder,
-    labels: Annotated[
-        Path | None, typer.Option(help="user_id,topic: adds topic classifiers to the model")
-    ] = None,
+    auxiliary: Auxiliary = None,
+    target: Target = None,
+    interactions: Log = None,
+    labels: Labels = None,
+    item_names: ItemNames = None,
     config: Config = None,
     assignments: Assignments = None,
     accept: Accept = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train, compare with baselines, export and push a model.
 
@@ -23,7 +31,8 @@ def run(
     """
     from implicitce.pipeline.settings import load_settings
 
-    settings = load_settings(config, assignments or ())
+    files = two_domains(auxiliary, target, interactions)
+    settings = load_settings(config, with_item_names(assignments, item_names))
     from implicitce.cli.running import run_and_show
 
-    run_and_show(auxiliary, target, out, settings, labels, accept)
+    run_and_show(*files, out, settings, labels, accept, as_json)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 import typer
 from filelock import FileLock, Timeout
 from rich.console import Console
 
 from implicitce.cli.results import show_run
+from implicitce.cli.scripting import answering
 from implicitce.cli.status import KEPT_BACK
 from implicitce.cli.terminal import logging_to, plain_console, progress_bar
 from implicitce.components.disk import naming_a_full_disk
@@ -22,6 +23,7 @@ from implicitce.models.progress import report, watching
 from implicitce.models.store import Kind, versions
 from implicitce.pipeline.plan import RUN_LOCK, Plan, check_run_folder, plan_run
 from implicitce.pipeline.settings import RunSettings
+from implicitce.pipeline.survey.doubts import doubts_of_domains
 
 if TYPE_CHECKING:
     from implicitce.components.release import Release
@@ -46,15 +48,21 @@ def run_and_show(
     settings: RunSettings,
     labels: Path | None = None,
     accept: bool = False,
+    as_json: bool = False,
 ) -> None:
     def execute(plan: Plan, watcher: "StageWatcher") -> "RunRecord":
         from implicitce.pipeline.local import run_locally
 
         return run_locally(plan, watcher)
 
-    run_in_terminal(
-        lambda: plan_run(auxiliary, target, out, settings, labels, accept), execute, show_run, out
-    )
+    def make_plan() -> Plan:
+        plan = plan_run(auxiliary, target, out, settings, labels, accept)
+        for inputs in plan.kept:
+            for doubt in doubts_of_domains(inputs.domains, bool(settings.input.cut)):
+                print(f"warning: {doubt}", flush=True)
+        return plan
+
+    run_in_terminal(make_plan, execute, show_run, out, as_json)
 
 
 def run_in_terminal(
@@ -62,23 +70,38 @@ def run_in_terminal(
     execute: Callable[[AnyPlan, "StageWatcher"], Record],
     show_results: Callable[[Console, Record], None],
     out: Path,
+    as_json: bool,
 ) -> None:
     """Returns only if the model is being served. `execute` is the one to import TFX."""
     settle(out)  # first, as the input may be refused
-    with progress_bar(plain_console()) as draw:
-        draw("Checking the input", 0, 0)
-        plan = make_plan()
-    with naming_a_full_disk(out), _only_run_in(out):
-        check_run_folder(out, plan.kind)  # again: a run may have ended there meanwhile
-        remove_unfinished(out)
-        earlier = [int(version.name) for version in versions(out / SERVING)]
-        with logging_to(out / LOG) as console:
-            if record := _run(partial(execute, plan), console):
-                console.print()
-                show_results(console, record)
-                _show(record, record.version in earlier, out, console)
-    if not (record and record.verdict.passed):
-        raise typer.Exit(KEPT_BACK)
+    with answering(as_json) as answer:
+        with progress_bar(plain_console()) as draw:
+            draw("Checking the input", 0, 0)
+            plan = make_plan()
+        with naming_a_full_disk(out), _only_run_in(out):
+            check_run_folder(out, plan.kind)  # again: a run may have ended there meanwhile
+            remove_unfinished(out)
+            earlier = [int(version.name) for version in versions(out / SERVING)]
+            with logging_to(out / LOG) as console:
+                record = _run(partial(execute, plan), console)
+                if isinstance(record, str):
+                    answer.update(status="stopped", reason=record, version=None)
+                    console.print(
+                        f"Stopped before training: {record}", style="bold red", soft_wrap=True
+                    )
+                else:
+                    answer.update(_outcome(record, record.version in earlier, out))
+                    console.print()
+                    show_results(console, record)
+                    _show(record, record.version in earlier, out, console)
+        if answer["status"] not in ("pushed", "unchanged"):
+            raise typer.Exit(KEPT_BACK)
+
+
+def _outcome(record: "Release", unchanged: bool, out: Path) -> dict[str, Any]:
+    status = "kept_back" if not record.verdict.passed else "unchanged" if unchanged else "pushed"
+    outcome = {"status": status, "reason": record.verdict.reason, "version": record.version}
+    return outcome | {"report": out / REPORT, "metrics": record}
 
 
 @contextmanager
@@ -92,7 +115,8 @@ def _only_run_in(out: Path) -> Iterator[None]:
         yield
 
 
-def _run(execute: Callable[["StageWatcher"], Record], console: Console) -> Record | None:
+def _run(execute: Callable[["StageWatcher"], Record], console: Console) -> Record | str:
+    """The run's record, or why the data was stopped."""
     with progress_bar(console) as draw, watching(draw):
         report("Loading TFX", 0, 0)
         from implicitce.components.anomalies import AnomalousData
@@ -100,8 +124,7 @@ def _run(execute: Callable[["StageWatcher"], Record], console: Console) -> Recor
         try:
             return execute(_StageList(console))
         except AnomalousData as error:
-            console.print(f"Stopped before training: {error}", style="bold red", soft_wrap=True)
-            return None
+            return str(error)
 
 
 class _StageList:

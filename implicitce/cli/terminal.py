@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from implicitce.models.progress import Watcher
 
-_STDOUT, _STDERR = 1, 2
+STDOUT, STDERR = 1, 2
 
 
 class Crash(Exception):
@@ -35,10 +35,10 @@ def plain_console(file: TextIO | None = None) -> "Console":
 def logging_to(log: Path) -> Iterator["Console"]:
     """Send both standard streams to `log`; yield a console on the real standard output."""
     with ExitStack() as stack:
-        terminal = stack.enter_context(open(os.dup(_STDOUT), "w", errors="replace"))
+        terminal = stack.enter_context(open(os.dup(STDOUT), "w", errors="replace"))
         file = stack.enter_context(log.open("w"))
-        for stream in (_STDOUT, _STDERR):
-            stack.enter_context(_redirected(stream, file.fileno()))
+        for stream in (STDOUT, STDERR):
+            stack.enter_context(redirected(stream, file.fileno()))
         try:
             yield plain_console(terminal)
         except InputError:
@@ -89,7 +89,7 @@ def progress_bar(console: "Console") -> Iterator["Watcher"]:
 
 
 @contextmanager
-def _redirected(stream: int, to: int) -> Iterator[None]:
+def redirected(stream: int, to: int) -> Iterator[None]:
     saved = os.dup(stream)
     _flush()
     os.dup2(to, stream)

@@ -3,38 +3,44 @@ from typing import Annotated
 
 import typer
 
-from implicitce.cli.options import Assignments, Auxiliary, Model
+from implicitce.cli.options import AsJson, Assignments, Histories, Model
+from implicitce.cli.reading import as_in_its_run
+from implicitce.cli.scripting import answering
 
 _JSON, _MARKDOWN = "topics.json", "topics.md"
 
 
 def topics(
     model: Model,
-    auxiliary: Auxiliary,
-    labels: Annotated[Path, typer.Option(help="Users' topics: user_id,topic as CSV or Parquet")],
+    auxiliary: Histories,
+    labels: Annotated[Path, typer.Option(help="Users' topics: user_id,topic")],
     target: Annotated[
         Path | None,
         typer.Option(help="The target rows the model was trained on; a run's folder needs none"),
     ] = None,
     out: Annotated[Path | None, typer.Option(help=f"A folder for {_JSON} and {_MARKDOWN}")] = None,
     assignments: Assignments = None,
+    as_json: AsJson = False,
 ) -> None:
     """Measure how well the model's embeddings, and four baselines', predict users' topics."""
     from implicitce.cli.terminal import progress_bar, quietly
-    from implicitce.evaluation.topics.settings import TopicSettings
     from implicitce.interactions.labels import read_labels
     from implicitce.interactions.reader import read_interactions
     from implicitce.models.progress import report, watching
     from implicitce.models.store import find_weights
     from implicitce.pipeline.plan import check_writable
-    from implicitce.pipeline.settings import load_as
+    from implicitce.pipeline.settings import TopicCommandSettings, load_as
 
-    settings = load_as(TopicSettings, None, assignments or ())
+    load_as(TopicCommandSettings, None, assignments or ())  # a mistyped one is told first
     weights = find_weights(model)
+    # With the cut, since what users did after it may be what their labels were made from.
+    settings = load_as(TopicCommandSettings, None, assignments or (), as_in_its_run(weights, "cut"))
     if out:
         check_writable(out)
-    labelled, histories = read_labels(labels), read_interactions(auxiliary)
-    with quietly() as console:
+    labelled = read_labels(settings.input.plain(labels))
+    histories = read_interactions(settings.input.auxiliary(auxiliary))
+    trained_on = settings.input.target(target) if target else None
+    with answering(as_json) as answer, quietly() as console:
         with progress_bar(console) as draw, watching(draw):
             report("Loading the model", 0, 0)
             from implicitce.components.unseen import unseen_users
@@ -43,10 +49,16 @@ def topics(
             from implicitce.models.implicitce import ImplicitCE
 
             loaded = ImplicitCE.load(weights)
-            unseen = unseen_users(weights, loaded.catalogue, histories, target)
+            unseen = unseen_users(weights, loaded.catalogue, histories, trained_on)
             table = topic_table(
-                loaded, unseen.dataset, unseen.histories, labelled, settings, others=histories
+                loaded,
+                unseen.dataset,
+                unseen.histories,
+                labelled,
+                settings.topics,
+                others=histories,
             )
+        answer.update(table)
         console.print(terminal_table(table))
         console.print("\n".join([*table.notes, unseen.evidence]), soft_wrap=True)
         if out:

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from implicitce.components.files import replacing
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.spreadsheets import guarded, is_formula
 from implicitce.models.vectors import vectors_of
 
 Blocks: TypeAlias = Iterator[pa.Table]  # an id, then the vector
@@ -68,7 +69,8 @@ def write_vectors(blocks: Blocks, stamp: Stamp, out: Path) -> None:
 def projector_label(text: str) -> str:
     """The id itself, or a JSON string where a line of the metadata could not hold it as text."""
     is_number = _LIKE_A_NUMBER.fullmatch(text) and not _PLAIN_INTEGER.fullmatch(text)
-    if text.isprintable() and text == text.strip() and not text.startswith('"') and not is_number:
+    is_plain = text.isprintable() and not is_formula(text)
+    if is_plain and text == text.strip() and not text.startswith('"') and not is_number:
         return text
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
@@ -89,7 +91,7 @@ def _csv(blocks: Blocks, stamp: Stamp, files: Files) -> None:
     """Arrow quotes every string, so an id such as 007 stays text."""
     with pyarrow.csv.CSVWriter(str(files["vectors"]), _schema(stamp)) as writer:
         for block in blocks:
-            writer.write_table(block)
+            writer.write_table(guarded(block))
 
 
 def _numpy(blocks: Blocks, stamp: Stamp, files: Files) -> None:

@@ -1,1 +1,1 @@
-"""Each kind of file as a `Sheet`, or as papers. Nothing here knows a user from an item."""
+"""Each kind of file as a `Sheet` of columns, or as `Papers`."""

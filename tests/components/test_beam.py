@@ -22,6 +22,7 @@ from implicitce.components.sharded_ingest import Buckets
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.source import Input
 from implicitce.pipeline.plan import plan_run
 from implicitce.pipeline.settings import load_settings
 from implicitce.serving.export import export
@@ -65,13 +66,14 @@ def shards(tmp_path_factory, synthetic):
     return root / "auxiliary", root / "target"
 
 
-def ingested(folder, auxiliary, target, reading, data=DATA):
+def ingested(folder, auxiliary, target, reading, data=DATA, layout="{}"):
     examples = Examples()
     examples.uri = str(folder)
     folder.mkdir()
     hashes = sha256_of(auxiliary), sha256_of(target)
     with reading.in_force():
-        ingest.test_call(str(auxiliary), str(target), *hashes, "", data.model_dump_json(), examples)
+        parameters = str(auxiliary), str(target), *hashes, "", layout, data.model_dump_json()
+        ingest.test_call(*parameters, examples)
     return examples
 
 
@@ -96,12 +98,29 @@ def test_ingest_gives_the_rows_of_one_process(tmp_path, shards, beam):
     assert not list(Path(many.uri).glob(".*"))
 
 
+def test_a_sharded_log_is_cut_and_decayed_as_in_one_process(tmp_path, synthetic):
+    rows = synthetic.auxiliary.to_table().to_pandas()
+    rows["domain"] = np.resize(["web", "app"], len(rows))
+    (tmp_path / "log").mkdir()
+    for day in range(3):
+        rows[day::3].assign(date=f"2024-01-1{day}").to_parquet(tmp_path / f"log/{day}.parquet")
+    for told in ('"target_domain": "app"', '"cut": "2024-01-12"'):
+        log, layout, read = tmp_path / "log", f'{{{told}, "half_life_days": 1}}', []
+        for beam in (ONE_PROCESS, IN_MEMORY):
+            folder = tmp_path / f"{told[1]}{beam.runner}"
+            examples = ingested(folder, log, log, Reading(beam), DataSettings(), layout)
+            users = read_users(split_patterns(examples, "train"))
+            read.append((users.auxiliary.to_table(), users.target.to_table()))
+        assert read[0] == read[1]
+        assert min(read[0][0]["weight"].to_pylist()) == 0.25
+
+
 def test_the_profiles_of_large_buckets_add_up(tmp_path):
     rng, size, file = np.random.default_rng(0), 700_000, tmp_path / "rows.parquet"
     users, items = rng.integers(4000, size=(2, size))
     rows = {"user_id": users, "item_id": items, "weight": rng.lognormal(users / 4000)}
     pd.DataFrame(rows).to_parquet(file)
-    paths = {"auxiliary": file, "target": file}
+    paths = {"auxiliary": Input(file), "target": Input(file)}
     with Scratch.within(tmp_path) as scratch:
         buckets = Buckets.fill(paths, IN_MEMORY, scratch)
         assert min(buckets.matrix("target", n).weights.nnz for n in range(buckets.count)) > 2**17
@@ -173,19 +192,26 @@ def lists(tmp_path, shards, model):
     return exclude, allow
 
 
-def test_embed_and_recommend_write_the_files_of_one_process(
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_embed_writes_the_files_of_one_process(tmp_path, shards, version, dask, monkeypatch):
+    monkeypatch.setattr(bulk, "PART_USERS", 400)
+    for name, settings in (("one", ONE_PROCESS), ("many", dask)):
+        (folder := tmp_path / name).mkdir()
+        write_embeddings(version, shards[0], folder / "users.npy", settings)
+    assert contents(tmp_path / "one") == contents(tmp_path / "many") != {}
+
+
+def test_recommend_writes_the_file_of_one_process(
     tmp_path, shards, version, model, lists, beam, monkeypatch
 ):
     monkeypatch.setattr(bulk, "PART_USERS", 400)
     for name, settings in (("one", ONE_PROCESS), ("many", beam)):
         (folder := tmp_path / name).mkdir()
-        write_embeddings(version, shards[0], folder / "users.npy", settings)
         write_recommendations(version, shards[0], folder / "top.csv", 5, *lists, beam=settings)
-    one, many = (
-        {file.name: file.read_bytes() for file in (tmp_path / name).iterdir()}
-        for name in ("one", "many")
-    )
-    assert one == many
+    assert contents(tmp_path / "one") == contents(tmp_path / "many")
     expected = model.recommend(shards[0], 5, exclude=lists[0], allow=lists[1])
     written = pd.read_csv(tmp_path / "many/top.csv", dtype={"user_id": str, "item_id": str})
     pd.testing.assert_frame_equal(written, expected, check_dtype=False, atol=1e-5)

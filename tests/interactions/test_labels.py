@@ -27,6 +27,12 @@ def test_a_table_may_hold_integers_and_missing_topics():
         labels.for_users(np.array(["1", "3"], dtype=object))
 
 
+def test_an_export_with_remarks_and_both_forms_of_an_accent(tmp_path):
+    text = "Topics\nUser ID;Category;Remark\na;caf\u00e9;new\nb;cafe\u0301;\n"
+    labels = read_labels(written(tmp_path, text))
+    assert (labels.topics.tolist(), labels.positives.tolist()) == (["caf\u00e9"], [2])
+
+
 def test_a_topic_needs_enough_positives_and_negatives():
     topics = {"rare": 1, "fair": 2, "nearly all": 4, "": 5}
     rows = [(user, topic) for topic, count in topics.items() for user in range(count)]
@@ -37,11 +43,11 @@ def test_a_topic_needs_enough_positives_and_negatives():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("user_id,topic,label\na,jazz,0\n", "line 1: labels need exactly .* 'label'"),
-        ("user_id;topic\na;jazz\n", "comma-separated"),
+        ("user_id,topic,liked\na,jazz,0\n", "'liked' could say otherwise"),
+        ("user_id,topic,label\na,jazz,0\n", "line 1: .* 'topic' and 'label'"),
         ("user_id,topic\n", "no rows"),
         ("user_id,topic\na,Jazz\nb,jazz\n", "'Jazz' and 'jazz' differ only in case"),
-        ("user_id,topic\na,caf\u00e9\nb,cafe\u0301\n", "or Unicode form"),
+        ("user_id,topic\na,jazz\nb,\uff4aazz\n", "or Unicode form"),
         ("user_id,topic\na,\n", "every topic is empty"),
         ("user_id,topic\na,jazz\n,jazz\n", "line 3: user_id is empty"),
         ("user_id,topic\na,jazz,chess\n", "line 2: 3 fields"),

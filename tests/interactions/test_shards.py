@@ -3,7 +3,8 @@ import pytest
 
 from implicitce.components.files import sha256_of
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.events import read_events, read_pairs
+from implicitce.interactions.events import read_events
+from implicitce.interactions.lists import read_pairs
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.shards import list_shards, would_read
 
@@ -46,7 +47,9 @@ def test_shards_of_any_format_read_as_one_file(folder):
     pd.DataFrame({"item_id": ["y"], "user_id": [7]}).to_parquet(folder / "more.parquet")
     rows = read_interactions(folder).to_table().to_pandas().values.tolist()
     assert rows == [["7", "y", 4], ["a", "x", 2.5], ["b", "x", 1]]
-    with pytest.raises(InputError, match=r"more\.parquet: its columns"):
+    assert read_events(folder).totals().weights.sum() == 7.5
+    pd.DataFrame({"item_id": ["y"], "user_id": [7], "ts": [1]}).to_parquet(folder / "more.parquet")
+    with pytest.raises(InputError, match=r"more\.parquet has numbers"):
         read_events(folder)
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from implicitce import InputError
 from implicitce.interactions.events import read_events
+from implicitce.interactions.formats.truncation import ends_mid_line
 from implicitce.interactions.reader import read_interactions
-from implicitce.interactions.truncation import ends_mid_line
 
 WHOLE = "user_id,item_id,weight\nu,i,1\n"
 

@@ -1,0 +1,1 @@
+"""What `implicitce check` finds out before any training."""
