@@ -27,7 +27,8 @@ def blocks(page):
     tokens = _tokens(page)
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type in ("fence", "code_block"):
-            language, _, label = token.info.strip().partition(" ")
+            info = token.info.strip() if token.type == "fence" else "sh"
+            language, _, label = info.partition(" ")
             is_marked = before and re.match(r"<!-- not run: \S", before.content)
             yield Block(page, token.map[0] + 1, language, label, token.content, not is_marked)
 

@@ -1,7 +1,7 @@
 """Follow a page from top to bottom, as its reader would.
 
 Each page starts in a folder of its own, with the files of `inputs.py` and the `runs/follows` that
-the README's first `implicitce run` left. Fence every block, and name its language:
+the README's first `implicitce run` left. A block goes by its language; an indented one is sh.
 
 python      Executed. A page's blocks share one namespace, which starts empty.
 sh          `implicitce` runs, with the quick settings of `commands.py`. `run`, `like2vec` and
