@@ -15,13 +15,12 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import Settings
 from implicitce.interactions.split import Cohort
 from implicitce.metrics.intervals import mean_interval, paired_interval
-from implicitce.metrics.ranks import Ranks
 from implicitce.models.baselines.registry import BASELINES
 from implicitce.models.baselines.repeat import RepeatOwnItems
 from implicitce.models.implicitce import ImplicitCE
 from implicitce.models.recommender import Recommender
 
-__all__ = ["Comparison", "Contest", "Row", "compare", "rank_test_users"]
+__all__ = ["Comparison", "Contest", "compare"]
 
 
 def compare(
@@ -29,10 +28,6 @@ def compare(
 ) -> Comparison:
     """`model` was fitted on `dataset`; the baselines are tuned and fitted on it here."""
     return Contest(model, dataset, test, settings).comparison()
-
-
-def rank_test_users(model: Recommender, test: Cohort, name: str) -> Ranks:
-    return score_users(model, test, name).ranks
 
 
 @dataclass

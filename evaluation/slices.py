@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
-from scipy import special
 
 from implicitce.evaluation.breakdown import bands_of
 from implicitce.interactions.arrays import Array
-from implicitce.metrics.intervals import Interval
+from implicitce.metrics.intervals import Interval, t_quantile
 
 _FEATURE = "history_length"
 
@@ -26,7 +25,7 @@ class Slice(BaseModel):
         """The top of the gain's interval, widened to hold for all `slices` at once (Bonferroni)."""
         if self.gain.high is None:
             return np.inf
-        widening = _quantile(self.users, slices) / _quantile(self.users)
+        widening = t_quantile(self.users, slices) / t_quantile(self.users)
         return self.gain.mean + (self.gain.high - self.gain.mean) * widening
 
 
@@ -64,10 +63,6 @@ def _slice(history: str, metrics: dict[str, Any]) -> Slice:
     )
     users, gain = round(count), Interval(mean=ours - served, low=None, high=None)
     if users > 1:
-        margin = _quantile(users) * float(np.sqrt(max(squared - gain.mean**2, 0) / (users - 1)))
-        gain.low, gain.high = gain.mean - margin, gain.mean + margin
+        error = np.sqrt(max(squared - gain.mean**2, 0) / (users - 1))
+        gain = Interval.around(gain.mean, error, users)
     return Slice(history=history, users=users, ours=ours, served=served, gain=gain)
-
-
-def _quantile(users: int, intervals: int = 1) -> float:
-    return float(special.stdtrit(users - 1, 1 - 0.025 / intervals))

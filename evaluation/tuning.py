@@ -6,9 +6,11 @@ from collections.abc import Collection, Sequence
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.metrics.names import Metric
+from implicitce.metrics.per_user import measure
+from implicitce.metrics.ranks import rank_users
 from implicitce.models.baselines.search import Choices, Options, Search, Space, Trial, best_of
 from implicitce.models.baselines.settings import SearchSettings
-from implicitce.models.implicitce import validate
+from implicitce.models.implicitce import fit_unfolded
 from implicitce.models.settings import ModelSettings
 
 # No more dimensions than the default, so a trial fits in memory if a default run does.
@@ -35,6 +37,13 @@ def search_space(base: ModelSettings, pinned: Collection[str]) -> Space:
 
 def with_choices(base: ModelSettings, choices: Choices) -> ModelSettings:
     return ModelSettings.parse(base.model_dump() | choices)
+
+
+def validate(dataset: Dataset, settings: ModelSettings) -> dict[Metric, float]:
+    """Train with these settings, and give the validation users' mean of every metric."""
+    model = fit_unfolded(dataset, settings)
+    ranks = rank_users(model.scores, dataset.validation, model.catalogue, model.block_size)
+    return {metric: float(values.mean()) for metric, values in measure(ranks).items()}
 
 
 def search_model(

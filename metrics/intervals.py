@@ -14,6 +14,12 @@ class Interval(BaseModel):
     low: float | None
     high: float | None
 
+    @classmethod
+    def around(cls, mean: float, standard_error: float, count: int) -> "Interval":
+        """For a mean of `count` independent values: at least two."""
+        margin = t_quantile(count) * float(standard_error)
+        return cls(mean=mean, low=mean - margin, high=mean + margin)
+
     @property
     def sign(self) -> int:
         """1 or -1 if the whole interval lies on that side of zero, else 0."""
@@ -28,9 +34,7 @@ def mean_interval(values: Array) -> Interval:
     mean = float(np.mean(values))
     if len(values) == 1:
         return Interval(mean=mean, low=None, high=None)
-    error = np.std(values, ddof=1) / np.sqrt(len(values))
-    margin = float(special.stdtrit(len(values) - 1, 0.975) * error)
-    return Interval(mean=mean, low=mean - margin, high=mean + margin)
+    return Interval.around(mean, np.std(values, ddof=1) / np.sqrt(len(values)), len(values))
 
 
 def paired_interval(ours: Array, theirs: Array) -> Interval:
@@ -38,3 +42,8 @@ def paired_interval(ours: Array, theirs: Array) -> Interval:
     if ours.shape != theirs.shape:
         raise ValueError(f"paired values need the same users, not {len(ours)} and {len(theirs)}")
     return mean_interval(ours - theirs)
+
+
+def t_quantile(count: int, intervals: int = 1) -> float:
+    """Standard errors in a margin that holds for this many intervals at once (Bonferroni)."""
+    return float(special.stdtrit(count - 1, 1 - 0.025 / intervals))

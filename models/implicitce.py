@@ -18,9 +18,6 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.reader import Source, read_interactions
 from implicitce.interactions.vocabulary import Items, Vocabulary
-from implicitce.metrics.names import Metric
-from implicitce.metrics.per_user import measure
-from implicitce.metrics.ranks import rank_users
 from implicitce.models import store
 from implicitce.models.answers import require_k
 from implicitce.models.compute import ComputeSettings
@@ -99,8 +96,7 @@ class ImplicitCE(Recommender):
         return self.settings.model_dump(include={"dimensions", "similarity"})
 
     def scores(self, histories: Interactions) -> Array:
-        history = self.history(histories)
-        return self.scorer.scores(history)
+        return self.scorer.scores(self.history(histories))
 
     def explain(self, auxiliary: Source, pairs: Source) -> pd.DataFrame:
         """Why each of `pairs`, such as the rows of `recommend`, has its score.
@@ -117,10 +113,8 @@ class ImplicitCE(Recommender):
         named = np.unique(self.catalogue.require(items)).astype(np.int32)[None]
         if not named.size:
             raise InputError("name at least one item")
-        given, neighbours = (
-            History(named, np.ones(named.shape, np.float32)),
-            self.scorer.neighbours(),
-        )
+        given = History(named, np.ones(named.shape, np.float32))
+        neighbours = self.scorer.neighbours()
         filters = neighbours.without_given(given, Filters(self.blocked))
         ranking = neighbours.rank(given, min(k, len(self.catalogue)), filters=filters)
         found, scores = np.asarray(ranking.items)[0], np.asarray(ranking.scores)[0]
@@ -173,7 +167,6 @@ class ImplicitCE(Recommender):
         manifest = store.Manifest(
             settings=self.settings, embedding_space=self.embedding_space, training=self.training
         )
-        manifest.descent = self.training.descent
         if self.classifier is not None:
             arrays |= self.classifier.arrays
             manifest.topics = list(self.classifier.topics)
@@ -206,11 +199,10 @@ class ImplicitCE(Recommender):
         scorer, self.training = train(
             dataset,
             self.settings,
-            True,
-            None if why_cold else parent,
-            retraining,
-            self._checkpoints,
-            self._compute,
+            parent=None if why_cold else parent,
+            retraining=retraining,
+            checkpoints=self._checkpoints,
+            compute=self._compute,
         )
         self._use(scorer)
         self.classifier = None  # it belonged to the earlier embeddings
@@ -227,12 +219,11 @@ class ImplicitCE(Recommender):
         self._inputs = Vocabulary(scorer.input_ids, np.zeros(len(scorer.input_ids), np.int64))
 
 
-def validate(dataset: Dataset, settings: ModelSettings) -> dict[Metric, float]:
-    """Train without folding the validation users in, and give their mean of every metric."""
+def fit_unfolded(dataset: Dataset, settings: ModelSettings) -> ImplicitCE:
+    """A model to score the validation users with: they guide its choices, and never join it."""
     model = ImplicitCE(**settings.model_dump())
     model._catalogue = dataset.target_items
     # Trials are many and each would compile anew, in a process that cannot join a cluster.
-    on_host = ComputeSettings(placement="host")
-    model._use(train(dataset, settings, fold_in=False, compute=on_host)[0])
-    ranks = rank_users(model.scores, dataset.validation, model.catalogue, model.block_size)
-    return {metric: float(values.mean()) for metric, values in measure(ranks).items()}
+    compute = ComputeSettings(placement="host")
+    model._use(train(dataset, settings, fold_in=False, compute=compute)[0])
+    return model

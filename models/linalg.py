@@ -70,6 +70,10 @@ def unit_rows(dense: Array) -> Array:
     return np.asarray(dense / np.maximum(lengths, 1e-12))
 
 
+def column_dots(left: Array, right: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->j", left, right))
+
+
 def with_values(matrix: Sparse, values: Array) -> Sparse:
     """The same entries with other values. Zeros stay stored."""
     parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from implicitce.interactions.arrays import Array
+from implicitce.models.linalg import column_dots
 
 PENALTIES = (64, 16, 4, 1, 1 / 4, 1 / 16, 1 / 64)  # scikit-learn's 1 / C, strongest first
 
@@ -68,10 +69,10 @@ class Regression:
         chances = 0.5 + 0.5 * np.tanh(logits / 2)
         gradient = self._design.T @ (chances - truth) + ridge * weights
         direction = self._solve(chances * (1 - chances) + 1e-7, ridge, -gradient)
-        promised, moves = -_dots(gradient, direction) / 2, self._design @ direction
+        promised, moves = -column_dots(gradient, direction) / 2, self._design @ direction
 
         def loss(step: Array) -> Array:
-            penalty = _dots(ridge, np.square(weights + step * direction)) / 2
+            penalty = column_dots(ridge, np.square(weights + step * direction)) / 2
             return np.asarray(log_loss(logits + step * moves, truth) + penalty)
 
         step = np.ones(len(topics), np.float32)
@@ -88,14 +89,14 @@ class Regression:
         """Each topic's Hessian against its column, by preconditioned conjugate gradients."""
         diagonal = self._squares.T @ curvature + ridge
         solution, direction = np.zeros_like(residual), residual / diagonal
-        error = _dots(residual, direction)
+        error = column_dots(residual, direction)
         enough = _INNER_TOLERANCE * error
         for _ in range(_MAX_INNER_STEPS):
             image = self._design.T @ (curvature * (self._design @ direction)) + ridge * direction
-            step = error / np.maximum(_dots(direction, image), 1e-30)
+            step = error / np.maximum(column_dots(direction, image), 1e-30)
             solution += step * direction
             residual = residual - step * image
-            previous, error = error, _dots(residual, residual / diagonal)
+            previous, error = error, column_dots(residual, residual / diagonal)
             if (error <= enough).all():
                 break
             direction = residual / diagonal + error / np.maximum(previous, 1e-30) * direction
@@ -112,7 +113,3 @@ def held_out_path(embeddings: Array, truth: Array, held_out: Array) -> Array:
     """Logits of the held-out users under each of `PENALTIES`: penalties x users x topics."""
     regression, unseen = Regression(embeddings[~held_out], truth[~held_out]), embeddings[held_out]
     return np.stack([regression.fit(penalty).logits(unseen) for penalty in PENALTIES])
-
-
-def _dots(left: Array, right: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->j", left, right))

@@ -124,10 +124,8 @@ class Scorer(UserScorer):
         The network ignores much of its input's length, so those losses leave most of the
         similarity over. That rest is shared as the entries share the pooled vector.
         """
-        (user_count, width), (cells, users, weights, rows) = (
-            ops.shape(history.items),
-            self._entries(history),
-        )
+        user_count, width = ops.shape(history.items)
+        cells, users, weights, rows = self._entries(history)
 
         def total(values: Tensor) -> Tensor:
             return gather(ops.segment_sum(values, users, user_count), users)

@@ -28,10 +28,8 @@ def train_and_stop(trainer: Trainer, most: int, checkpoint: Checkpoint | None) -
     course, snapshot, validates = Course(), None, len(trainer.dataset.validation) > 0
     if checkpoint and (stored := checkpoint.read()):
         course, snapshot = Course.model_validate_json(stored[0]), stored[1]
-        course.resumed_after, trainer.rng.bit_generator.state = (
-            course.best_epoch,
-            course.random_state,
-        )
+        course.resumed_after = course.best_epoch
+        trainer.rng.bit_generator.state = course.random_state
         trainer.restore([part.copy() for part in snapshot])
     patience = trainer.settings.patience if validates else most
     while len(course.epochs) < min(most, course.last_gain + patience):

@@ -12,7 +12,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer, model_validator
 
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.interactions.errors import InputError
@@ -45,6 +45,15 @@ class Manifest(Header):
     settings: ModelSettings
     training: TrainingLog
     topics: list[str] = []  # of its classifier, if it has one
+
+    @field_serializer("training")
+    def _leave_descent_to_the_header(self, training: TrainingLog) -> dict[str, Any]:
+        return training.model_dump(exclude={"descent"})
+
+    @model_validator(mode="after")
+    def _share_descent(self) -> "Manifest":
+        self.descent = self.training.descent = self.descent or self.training.descent
+        return self
 
 
 AnyManifest = TypeVar("AnyManifest", bound=Header)

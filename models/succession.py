@@ -16,7 +16,7 @@ from implicitce.models.user_scorer import UserScorer
 _BLOCK = 2048
 
 
-class Embedder(Protocol):
+class Alignable(Protocol):
     embedding_space: str
 
     @property
@@ -32,8 +32,8 @@ class Embedder(Protocol):
 
 
 def succeed(
-    new: Embedder,
-    old: Embedder,
+    new: Alignable,
+    old: Alignable,
     histories: Interactions,
     min_similarity: float,
     rotate: Callable[[Array], None],
@@ -65,5 +65,5 @@ def succeed(
     return descent
 
 
-def _embedded(model: Embedder, users: Interactions) -> Array:
+def _embedded(model: Alignable, users: Interactions) -> Array:
     return np.vstack([model.scorer.embed(model.history(block)) for block in users.blocks(_BLOCK)])

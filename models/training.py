@@ -30,6 +30,7 @@ from implicitce.models.warm_start import Parent
 def train(
     dataset: Dataset,
     settings: ModelSettings,
+    *,
     fold_in: bool = True,
     parent: Parent | None = None,
     retraining: RetrainingSettings | None = None,

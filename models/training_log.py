@@ -1,3 +1,5 @@
+"""What a training did, as it is stored with the model and shown in the report."""
+
 from pydantic import BaseModel
 
 from implicitce.models.descent import Descent

@@ -5,7 +5,7 @@ import numpy as np
 from implicitce.evaluation.like2vec.results import NEIGHBOURS, RatingError
 from implicitce.evaluation.like2vec.split import EventSplit
 from implicitce.interactions.events import Events
-from implicitce.models.like2vec.ratings import Nearness, Neighbours
+from implicitce.models.like2vec.ratings import NearestRatings, Nearness
 from implicitce.models.like2vec.training import Corpus
 
 _TEST_RATINGS, _VALIDATION_RATINGS = 20_000, 5000
@@ -22,7 +22,7 @@ def rating_errors(
         kept = np.random.default_rng(0).permutation(pairs.nnz)[:limit]
         users, items = pairs.row[kept], corpus.catalogue.positions(held_out.items)[pairs.col[kept]]
         rows, columns = (items, users) if by_users else (users, items)
-        found = Neighbours.find(matrix, rows, columns, nearness, max(NEIGHBOURS))
+        found = NearestRatings.find(matrix, rows, columns, nearness, max(NEIGHBOURS))
 
         def rmse(k: int, weighted: bool) -> float:
             return float(np.sqrt(np.mean((found.predict(k, weighted) - pairs.data[kept]) ** 2)))

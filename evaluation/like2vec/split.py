@@ -1,4 +1,4 @@
-"""Hold out some of each user's items, by a hash, so that more data leaves them held out."""
+"""Hold out some of each user's items, by a hash: more data never holds out a trained pair."""
 
 from dataclasses import dataclass
 

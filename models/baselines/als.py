@@ -45,18 +45,29 @@ class ImplicitAls(Baseline):
         )
 
     def _train(self, data: Weighted, choices: Choices) -> Predictor:
+        joint = Joint(data, choices)
+        items = factorise(joint.matrix, choices["rank"], choices["penalty"], self.settings.seed)
+        return joint.predictor(items)
+
+
+class Joint:
+    """Both domains' `confidences` side by side, each with a slope that suits its weights."""
+
+    def __init__(self, data: Weighted, choices: Choices) -> None:
         halves = [data.auxiliary, data.target]
         slopes = [choices["confidence"] / half.data.mean() for half in halves]
-        joint = sparse.hstack(list(map(confidences, halves, slopes)), format="csr")
+        self.matrix = sparse.hstack(list(map(confidences, halves, slopes)), format="csr")
         if choices["users"] == "in_both":
-            joint = joint[data.dataset.in_both]
-        items = factorise(joint, choices["rank"], choices["penalty"], self.settings.seed)
-        inputs, outputs = np.split(items, [data.auxiliary.shape[1]])
+            self.matrix = self.matrix[data.dataset.in_both]
+        self._inputs, self._slope = data.auxiliary.shape[1], slopes[0]
+
+    def predictor(self, items: Array) -> Predictor:
+        """From the factors of `matrix`'s columns. It does not keep the matrix alive."""
+        (inputs, outputs), slope = np.split(items, [self._inputs]), self._slope
 
         def predict(histories: Sparse, choices: Choices) -> Array:
             penalty = choices["penalty"] * choices["fold_penalty"]
-            users = fold_in(confidences(histories, slopes[0]), inputs, penalty)
-            return np.asarray(users @ outputs.T)
+            return np.asarray(fold_in(confidences(histories, slope), inputs, penalty) @ outputs.T)
 
         return predict
 

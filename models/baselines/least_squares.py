@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from implicitce.interactions.arrays import Array
+from implicitce.models.linalg import column_dots
 
 Operator: TypeAlias = Callable[[Array], Array]  # multiplies columns by a matrix
 
@@ -55,22 +56,18 @@ def _conjugate_gradients(operator: Operator, columns: Array) -> Array:
     scales = np.maximum(np.abs(columns).max(axis=0), np.float32(1e-30))  # squares would overflow
     residual = columns / scales
     solution, direction = np.zeros_like(residual), residual.copy()
-    error = _dots(residual, residual)
+    error = column_dots(residual, residual)
     enough = _TOLERANCE**2 * error
     for _ in range(_MAX_STEPS):
         active = error > enough
         if not active.any():
             break
         image = operator(direction)
-        step = np.divide(error, _dots(direction, image), np.zeros_like(error), where=active)
+        step = np.divide(error, column_dots(direction, image), np.zeros_like(error), where=active)
         solution += step * direction
         image *= step
         residual -= image
-        previous, error = error, _dots(residual, residual)
+        previous, error = error, column_dots(residual, residual)
         direction *= np.divide(error, previous, np.zeros_like(error), where=active)
         direction += residual
     return np.asarray(solution * scales)
-
-
-def _dots(left: Array, right: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->j", left, right))

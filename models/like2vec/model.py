@@ -23,7 +23,7 @@ from implicitce.models.descent import Descent, RetrainingSettings
 from implicitce.models.explanation import explain
 from implicitce.models.history import History
 from implicitce.models.like2vec.embedding import user_embeddings
-from implicitce.models.like2vec.ratings import Neighbours, cosines
+from implicitce.models.like2vec.ratings import NearestRatings, cosines
 from implicitce.models.like2vec.scorer import Like2VecScorer
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.like2vec.space import ItemSpace
@@ -159,10 +159,10 @@ class Like2Vec(Recommender):
             raise InputError("the ratings hold no item that the model knows")
         rows, columns = pd.Index(known.users).get_indexer(users), self.catalogue.positions(items)
         if by == "items":
-            found = Neighbours.find(matrix, rows, columns, cosines(self.item_embeddings()), k)
+            found = NearestRatings.find(matrix, rows, columns, cosines(self.item_embeddings()), k)
         else:
             nearness = cosines(user_embeddings(matrix, self.settings))
-            found = Neighbours.find(matrix.T.tocsr(), columns, rows, nearness, k)
+            found = NearestRatings.find(matrix.T.tocsr(), columns, rows, nearness, k)
         return pd.DataFrame(
             {"user_id": users, "item_id": items, "rating": found.predict(k, weighted)}
         )

@@ -27,7 +27,7 @@ def edge_weights(graph: Sparse) -> Nearness:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class NearestRatings:
     """For each wanted cell, the nearest rated cells of its row, nearest first; then zeros."""
 
     nearness: Array
@@ -37,7 +37,7 @@ class Neighbours:
     @classmethod
     def find(
         cls, ratings: Sparse, rows: Array, columns: Array, nearness: Nearness, k: int
-    ) -> "Neighbours":
+    ) -> "NearestRatings":
         """An unknown row or column is -1. A cell is never its own neighbour."""
         counts = ratings.getnnz(axis=1)
         k = min(k, counts.max(initial=0))

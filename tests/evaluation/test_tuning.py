@@ -1,12 +1,11 @@
 import pytest
 
 from implicitce.evaluation import tuning
-from implicitce.evaluation.tuning import SPACE, search_model, with_choices
+from implicitce.evaluation.tuning import SPACE, search_model, validate, with_choices
 from implicitce.interactions.errors import InputError
-from implicitce.models.implicitce import validate
 from implicitce.models.settings import ModelSettings
 
-BASE = ModelSettings(dimensions=8, units=16, epochs=2)
+BASE = ModelSettings(dimensions=8, units=16, epochs=2, links=False)
 
 
 def test_the_users_settings_come_first_stay_pinned_and_the_best_wins(dataset):

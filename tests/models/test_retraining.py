@@ -1,5 +1,7 @@
 """A model that follows another: warm starts, the shared space, and checkpoints."""
 
+import json
+
 import numpy as np
 import pytest
 from scipy.stats import ortho_group
@@ -10,9 +12,10 @@ from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models.linalg import unit_rows
 from implicitce.models.progress import watching
+from implicitce.models.store import read_header
 from implicitce.models.vectors import user_vectors
 
-SMALL = {"dimensions": 32, "units": 64}
+SMALL = {"dimensions": 32, "units": 64, "epochs": 9}
 SHAPES = [
     {"layers": 0, "item_bias": True, "user_bias": True},
     {"similarity": "euclidean", "item_bias": True, "batch_norm": True},
@@ -30,6 +33,12 @@ def earlier(split):
 @pytest.fixture(scope="module")
 def champion(earlier):
     return ImplicitCE(**SMALL).fit_dataset(earlier)
+
+
+@pytest.fixture(scope="module")
+def model(dataset):
+    """From scratch, with no predecessor."""
+    return ImplicitCE(**SMALL).fit_dataset(dataset)
 
 
 def cosine(one, other, users):
@@ -55,6 +64,12 @@ def test_a_warm_start_matches_a_cold_run_and_stays_in_the_space(
     assert cosine(warm, champion, users) > 0.9 > 0.8 > cosine(model, champion, users)
     warm.save(tmp_path / "new")
     assert ImplicitCE.load(tmp_path / "new").training.descent == descent
+    assert read_header(tmp_path / "new").descent == descent
+    manifest = json.loads((tmp_path / "new" / "model.json").read_bytes())
+    assert "descent" not in manifest["training"]
+    manifest["training"]["descent"] = manifest["descent"]  # as earlier releases wrote it
+    (tmp_path / "new" / "model.json").write_text(json.dumps(manifest))
+    assert ImplicitCE.load(tmp_path / "new").training == warm.training
 
 
 def test_a_cold_run_is_rotated_into_the_space_with_its_scores_unchanged(
@@ -92,7 +107,9 @@ def test_every_shape_of_model_can_be_rotated_and_continued(shape, earlier, datas
     ],
 )
 def test_a_broken_space_gets_a_new_id(champion, dataset, settings, retraining, cause):
-    new = ImplicitCE(**SMALL | settings, epochs=1, links=False).following(champion, **retraining)
+    new = ImplicitCE(**SMALL | settings | {"epochs": 1}, links=False).following(
+        champion, **retraining
+    )
     descent = new.fit_dataset(dataset).training.descent
     assert cause in descent.why_broken
     assert descent.why_cold.startswith("settings changed")
@@ -102,7 +119,9 @@ def test_a_broken_space_gets_a_new_id(champion, dataset, settings, retraining, c
 @pytest.mark.parametrize("scoring", ["cosine", "regression"])
 def test_like2vec_is_rotated_too(split, scoring, tmp_path):
     rows, users = split.known.target, split.test.target
-    old, new = (Like2Vec(dimensions=16, walks=3, scoring=scoring, seed=n).fit(rows) for n in (0, 1))
+    old, new = (
+        Like2Vec(dimensions=16, min_steps=40_000, scoring=scoring, seed=n).fit(rows) for n in (0, 1)
+    )
     scores = new.scores(users)
     new.align_to(old, rows).save(tmp_path / "new")
     new = Like2Vec.load(tmp_path / "new")
@@ -116,9 +135,7 @@ def interrupted(dataset, folder, **settings):
         if description == "Epoch 3":
             raise KeyboardInterrupt
 
-    model = ImplicitCE(**SMALL, **settings).following(
-        None, checkpoints=folder, checkpoint_seconds=0
-    )
+    model = ImplicitCE(**SMALL | settings).following(None, checkpoints=folder, checkpoint_seconds=0)
     with watching(stop), pytest.raises(KeyboardInterrupt):
         model.fit_dataset(dataset)
     (file,) = folder.iterdir()
@@ -140,5 +157,5 @@ def test_a_damaged_checkpoint_or_one_of_other_data_is_passed_over(dataset, earli
     for data, share in ((earlier, 1), (dataset, 0.5)):
         file = interrupted(dataset, tmp_path, **quick)
         file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
-        model = ImplicitCE(**SMALL, **quick).following(None, checkpoints=tmp_path)
+        model = ImplicitCE(**SMALL | quick).following(None, checkpoints=tmp_path)
         assert model.fit_dataset(data).training.resumed_after == 0

@@ -8,11 +8,11 @@ from implicitce.evaluation.paper import ablation, table1, table2
 from implicitce.evaluation.paper.recipes import SIMILARITIES, BaselineRecipe, ModelRecipe
 from implicitce.evaluation.paper.study import Study
 from implicitce.evaluation.paper.tabulation import tabulate
+from implicitce.evaluation.tuning import validate
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import DataSettings
 from implicitce.models.baselines.popularity import Popularity
 from implicitce.models.baselines.user_knn import UserKnn
-from implicitce.models.implicitce import validate
 from implicitce.models.settings import ModelSettings
 
 SMALL = {"dimensions": 8, "units": 8, "epochs": 1}
@@ -50,7 +50,7 @@ def test_the_ablation_switches_off_what_the_default_has_and_the_paper_lacks():
 
 
 def test_the_search_keeps_the_similarity_that_validates_best(dataset):
-    settings, similarities = {"preset": "paper", **SMALL}, ("dot", "cosine")
+    settings, similarities = {"preset": "paper", "layers": 0, **SMALL}, ("dot", "cosine")
     fitted = ModelRecipe(settings, similarities, trials=1).fit(dataset, seed=0)
 
     def objective(similarity):

@@ -7,7 +7,7 @@ from implicitce.interactions.events import read_events
 from implicitce.models.like2vec.association import signed_llr
 from implicitce.models.like2vec.embedding import item_embeddings
 from implicitce.models.like2vec.graph import directed_graph, undirected_graph
-from implicitce.models.like2vec.ratings import Neighbours, cosines, edge_weights
+from implicitce.models.like2vec.ratings import NearestRatings, cosines, edge_weights
 from implicitce.models.like2vec.regression import fit_regression
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.like2vec.walks import random_walks
@@ -135,7 +135,7 @@ def test_ratings_from_neighbours_by_hand():
     vectors = np.array([[1, 0], [0.8, 0.6], [0.6, 0.8], [-1, 0]])
     rows, columns = np.array([0, 1, -1, 0]), np.array([0, 0, 0, -1])
     for nearness in (cosines(vectors), edge_weights(sparse.csr_matrix(vectors @ vectors.T))):
-        found = Neighbours.find(ratings, rows, columns, nearness, 9)
+        found = NearestRatings.find(ratings, rows, columns, nearness, 9)
         assert found.predict(1, False) == pytest.approx([5, 2, 3, 3.25])
         assert found.predict(3, False)[0] == pytest.approx(4)
         assert found.predict(3, True)[0] == pytest.approx((0.8 * 5 + 0.6 * 3) / 1.4)
