@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.matrix import Interactions
@@ -66,5 +65,4 @@ class Protocol:
         mean = float(values.mean())
         residuals = np.bincount(owners, values - mean)
         error = np.sqrt(len(users) / (len(users) - 1) * np.square(residuals).sum()) / len(values)
-        margin = float(special.stdtrit(len(users) - 1, 0.975) * error)
-        return Interval(mean=mean, low=mean - margin, high=mean + margin)
+        return Interval.around(mean, error, len(users))

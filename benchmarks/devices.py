@@ -53,19 +53,15 @@ def quality(data: str, ways: list[str]) -> None:
 
 
 def one(data: str, way: str) -> None:
+    from public_data import dataset_of, default_split
+
     from implicitce import ImplicitCE
-    from implicitce.interactions.dataset import Dataset
-    from implicitce.interactions.reader import read_interactions
-    from implicitce.interactions.settings import DataSettings
-    from implicitce.interactions.split import pair_domains, split_users
     from implicitce.metrics.per_user import measure
     from implicitce.metrics.ranks import rank_users
 
-    model, settings = ImplicitCE().using(**WAYS[way][0]), DataSettings()
-    folder = Path(os.environ["IMPLICITCE_DATA"]) / data
-    domains = (read_interactions(folder / f"{side}.csv.gz") for side in ("auxiliary", "target"))
-    split = split_users(pair_domains(*domains), settings)
-    model.fit_dataset(Dataset.count(split.known, split.is_validation, settings.min_users))
+    model = ImplicitCE().using(**WAYS[way][0])
+    split = default_split(Path(os.environ["IMPLICITCE_DATA"]) / data)
+    model.fit_dataset(dataset_of(split))
     cells = [way]
     for each in (model, model.embeddings_only()):
         measured = measure(rank_users(each.scores, split.test, each.catalogue, each.block_size))

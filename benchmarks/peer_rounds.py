@@ -4,18 +4,15 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 
-import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from implicitce.interactions.arrays import Array, Sparse
+from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.matrix import Interactions
-from implicitce.models.baselines.als import ImplicitAls, confidences, fold_in
+from implicitce.models.baselines.als import ImplicitAls, Joint
 from implicitce.models.baselines.baseline import Predictor, Weighted
 from implicitce.models.baselines.search import Choices
 from implicitce.models.baselines.two_tower import TwoTower, _train_rounds
@@ -90,22 +87,13 @@ def _fit_towers(data: Weighted, choices: Choices, pause: _Pause) -> None:
 
 def _fit_als(data: Weighted, choices: Choices, pause: _Pause) -> None:
     """`ImplicitAls`'s fit, with the library's callback."""
-    halves = [data.auxiliary, data.target]
-    slopes = [choices["confidence"] / half.data.mean() for half in halves]
-    joint = sparse.hstack(list(map(confidences, halves, slopes)), format="csr")
-    if choices["users"] == "in_both":
-        joint = joint[data.dataset.in_both]
-
-    def predict(items: Array, histories: Sparse, choices: Choices) -> Array:
-        inputs, outputs = np.split(items, [data.auxiliary.shape[1]])
-        penalty = choices["penalty"] * choices["fold_penalty"]
-        return fold_in(confidences(histories, slopes[0]), inputs, penalty) @ outputs.T
+    joint = Joint(data, choices)
 
     def callback(*_: object) -> None:
-        pause(lambda: partial(predict, model.item_factors.copy()))
+        pause(lambda: joint.predictor(model.item_factors.copy()))
 
     with threadpool_limits(1, "blas"):  # the library has threads of its own
         model = AlternatingLeastSquares(
             choices["rank"], choices["penalty"], iterations=ROUNDS, random_state=0
         )
-        model.fit(joint, show_progress=False, callback=callback)
+        model.fit(joint.matrix, show_progress=False, callback=callback)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from amazon_protocol import Protocol
+from public_data import dataset_of, default_split
 from quality_bars import (
     AMAZON_BARS,
     Check,
@@ -27,7 +28,6 @@ from implicitce.evaluation.results import EMBEDDINGS_ONLY, Comparison
 from implicitce.evaluation.selection import why_left_out
 from implicitce.evaluation.settings import EvaluationSettings
 from implicitce.interactions.dataset import Dataset
-from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import pair_domains, split_users
 from implicitce.metrics.names import TITLES
@@ -41,14 +41,12 @@ DATA_SETS = ("dblp", "dblp_min3", COAUTHORS, *AMAZON_BARS)
 def dblp(
     name: str, folder: Path, tuned: EvaluationSettings, raw: EvaluationSettings, **model: Any
 ) -> Outcome:
-    data = DataSettings()
-    domains = (read_interactions(folder / f"{side}.csv.gz") for side in ("auxiliary", "target"))
-    split = split_users(pair_domains(*domains), data)
-    dataset = Dataset.count(split.known, split.is_validation, data.min_users)
+    split = default_split(folder)
+    dataset = dataset_of(split)
     fitted = ImplicitCE(**model).fit_dataset(dataset)
     results = {"tuned": compare(fitted, dataset, split.test, tuned)}
     paragraphs = [
-        f"{len(split.test):,} test users, min_users = {data.min_users}. A gain is ImplicitCE's.",
+        f"{len(split.test):,} test users, min_users = {dataset.min_users}. A gain is ImplicitCE's.",
         _comparison_table(results["tuned"]),
         *results["tuned"].left_out_notes,
     ]

@@ -6,44 +6,40 @@ Run: IMPLICITCE_DATA=<folder> python benchmarks/retraining.py
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet
+from public_data import dataset_of, default_split, read_domains
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 from sklearn.multiclass import OneVsRestClassifier
 from snapshots import SHARES, snapshot
+from workspace import PROGRAM, SIDES
 
 from implicitce import ImplicitCE
-from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.labels import Labels, read_labels
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import read_interactions
-from implicitce.interactions.settings import DataSettings
-from implicitce.interactions.split import pair_domains, split_users
 from implicitce.metrics.intervals import paired_interval
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models.vectors import user_vectors
 
-SIDES = ("auxiliary", "target")
 MIN_POSITIVES = 20
 
 
 def replay(domains: list[Interactions], folder: Path) -> list[ImplicitCE]:
     """The model that was served after each night."""
-    program, served = str(Path(sys.executable).with_name("implicitce")), []
+    served = []
     files = [f"--{side}={folder / side}.parquet" for side in SIDES]
     for share in SHARES:
         for side, domain in zip(SIDES, domains, strict=True):
             pyarrow.parquet.write_table(
                 snapshot(domain, share).to_table(), f"{folder / side}.parquet"
             )
-        command = [program, "run", *files, f"--out={folder / 'run'}", "--set=baselines=popularity"]
+        command = [PROGRAM, "run", *files, f"--out={folder / 'run'}", "--set=baselines=popularity"]
         done = subprocess.run(command, capture_output=True, text=True)
         record = json.loads((folder / "run" / "metrics.json").read_bytes())
         training = record["training"]
@@ -72,12 +68,11 @@ def topic_auc(models: dict[str, ImplicitCE], users: Interactions, labels: Labels
 
 def main() -> None:
     data = Path(os.environ["IMPLICITCE_DATA"], "dblp_min3")
-    domains = [read_interactions(data / f"{side}.csv.gz") for side in SIDES]
     with tempfile.TemporaryDirectory() as folder:
-        first, *_, fourth, fifth = replay(domains, Path(folder))
+        first, *_, fourth, fifth = replay(read_domains(data), Path(folder))
 
-    split = split_users(pair_domains(*domains), DataSettings())
-    dataset = Dataset.count(split.known, split.is_validation, DataSettings().min_users)
+    split = default_split(data)
+    dataset = dataset_of(split)
     cold = ImplicitCE().fit_dataset(dataset)
     warm = ImplicitCE().following(fourth).fit_dataset(dataset)  # again, to be timed beside it
     print(f"Training: cold {cold.training.seconds:.1f} s, warm {warm.training.seconds:.1f} s")

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from page import NO_VERDICT, VERDICT, Bar, gigabytes, table, times
 from peer_rounds import TUNED, Scores, fit_peer, search
+from public_data import dataset_of
 from timing import own_peak_bytes
-from twitter_shape import dataset_of
 from workspace import Workspace
 
 from implicitce import ImplicitCE

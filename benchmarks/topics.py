@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from public_data import dataset_of, default_split
 
 from implicitce import ImplicitCE
 from implicitce.evaluation.paper.outcome import Outcome
@@ -19,33 +20,28 @@ from implicitce.evaluation.topics.table import topic_table
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.labels import read_labels
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import read_interactions
-from implicitce.interactions.settings import DataSettings
-from implicitce.interactions.split import pair_domains, split_users
-from implicitce.models.training import train
+from implicitce.models.implicitce import fit_unfolded
+from implicitce.models.settings import ModelSettings
 
 DATA_SET = "dblp_min3"
 BAR, GOAL = 0.8, 0.5  # the model's error over the best baseline's
 
 
 def measure(folder: Path, users: str, topics: TopicSettings, **model: Any) -> TopicTable:
-    data = DataSettings()
-    domains = (read_interactions(folder / f"{side}.csv.gz") for side in ("auxiliary", "target"))
-    split = split_users(pair_domains(*domains), data)
-    dataset = Dataset.count(split.known, split.is_validation, data.min_users)
+    split = default_split(folder)
+    dataset = dataset_of(split)
     if users == "test":
         fitted, histories = ImplicitCE(**model).fit_dataset(dataset), split.test.auxiliary
     else:
-        fitted, dataset, histories = _without_validation_users(dataset, ImplicitCE(**model))
+        fitted, dataset, histories = _without_validation_users(dataset, ModelSettings(**model))
     return topic_table(fitted, dataset, histories, read_labels(folder / "topics.csv.gz"), topics)
 
 
 def _without_validation_users(
-    dataset: Dataset, model: ImplicitCE
+    dataset: Dataset, settings: ModelSettings
 ) -> tuple[ImplicitCE, Dataset, Interactions]:
     """For development: the validation users stop the training, and are never folded in."""
-    model._catalogue = dataset.target_items
-    model._use(train(dataset, model.settings, fold_in=False)[0])
+    model = fit_unfolded(dataset, settings)
     trained_on = dataset.users.take(~dataset.is_validation)
     rest = Dataset.count(trained_on, np.zeros(len(trained_on), bool), dataset.min_users)
     return model, rest, dataset.validation.auxiliary

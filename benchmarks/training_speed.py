@@ -7,9 +7,10 @@ from functools import partial
 import keras
 import numpy as np
 from page import NO_VERDICT, VERDICT, Bar, gigabytes, table, times
+from public_data import dataset_of
 from stock_keras import PAPER_BATCH, stock_steps
 from timing import in_turns, own_peak_bytes, seconds_of
-from twitter_shape import dataset_of, twitter_split
+from twitter_shape import twitter_split
 from workspace import Workspace
 
 from implicitce.models.settings import ModelSettings

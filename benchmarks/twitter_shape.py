@@ -8,7 +8,6 @@ from scipy import sparse
 from workspace import SIDES, Workspace
 
 from implicitce.components.files import replacing
-from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.settings import DataSettings
 from implicitce.interactions.split import Cohort, Split, split_users
@@ -42,10 +41,6 @@ def twitter_files(work: Workspace, share: float = 1) -> list[Path]:
 def twitter_split(work: Workspace) -> Split:
     """The split that a default run makes."""
     return split_users(twitter_users(work), DataSettings())
-
-
-def dataset_of(split: Split) -> Dataset:
-    return Dataset.count(split.known, split.is_validation, DataSettings().min_users)
 
 
 def write_csv(rows: Interactions, path: Path) -> Path:
