@@ -11,6 +11,7 @@ from implicitce.evaluation.like2vec.cases import Scores
 from implicitce.evaluation.like2vec.results import Choice
 from implicitce.interactions.arrays import Array, Sparse
 from implicitce.models.like2vec.graph import sampled
+from implicitce.models.like2vec.scorer import TIE
 from implicitce.models.like2vec.settings import Like2VecSettings
 from implicitce.models.like2vec.training import SCORERS, Corpus
 from implicitce.models.like2vec.weights import weigh_matrix
@@ -21,7 +22,6 @@ DENSE_ITEMS = 8192  # up to here an items x items matrix is affordable
 _WEIGHT_POWERS = (0, 2, 4)
 _POPULARITY_POWERS = (0, 0.25, 0.5, 1)
 _SVD_RANKS = (30, 5, 10, 20, 50, 100, 200)
-_TIE = 1e-12  # a tie is lost, so baselines get Like2Vec's tie-break by popularity
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,8 @@ class Methods:
         """Weighted histories times one matrix or two."""
         if not isinstance(first, np.ndarray) and first.shape[0] <= DENSE_ITEMS:
             first = first.toarray()
-        ties = _TIE * self.corpus.catalogue.user_counts.astype(np.float32)
+        # A tie is lost, so baselines get Like2Vec's tie-break by popularity.
+        ties = TIE * self.corpus.catalogue.user_counts.astype(np.float32)
 
         def scores(histories: Sparse) -> Array:
             weights = weigh_matrix(histories, weight_power)

@@ -10,8 +10,8 @@ from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.filters import BARRED
 from implicitce.models.history import History
 from implicitce.models.like2vec.settings import Like2VecSettings
-from implicitce.models.like2vec.weights import weigh, weigh_matrix
-from implicitce.models.linalg import product, row_sums, scale_rows, unit_rows
+from implicitce.models.like2vec.weights import share_matrix, shares
+from implicitce.models.linalg import product, unit_rows
 from implicitce.models.neighbours import Neighbours
 from implicitce.models.ranking import Retrieval
 from implicitce.models.settings import ModelSettings
@@ -21,14 +21,14 @@ from implicitce.models.user_scorer import UserScorer
 
 _CELLS = 2**23  # numbers that one step over the histories holds: 32 MB
 _PIECE = 32  # entries of a history that share one copy of their user's candidates
-_TIE = 1e-12  # times popularity: orders the items of which a history says nothing
+TIE = 1e-12  # times popularity: orders the items of which a history says nothing
 
 
 class Like2VecScorer(UserScorer):
     """score(j) = popularity(j)^b * mean over the history's items i of max(cos(i, j), 0)^p.
 
-    The mean and the popularity count each row by `weigh`. In a directed model, the cosine is
-    between i as the earlier item and j as the later. `regression.py` has the other formula.
+    The mean and the popularity count each row as `weights.py` says. In a directed model, the cosine
+    is between i as the earlier item and j as the later. `regression.py` has the other formula.
 
     Items of the history itself score `BARRED`. An item's vector in the index is its direction
     times popularity^(b/p), so one term of the mean is an inner product to the power p. A search
@@ -67,10 +67,9 @@ class Like2VecScorer(UserScorer):
 
     def matrix_scores(self, counts: Sparse) -> Array:
         """`scores` for many users at once, which pays for an item once however many hold it."""
-        weights = weigh_matrix(counts, self.settings.weight_power)
-        weights = scale_rows(weights, 1 / np.maximum(row_sums(weights, weights.data), 1e-30))
+        weights = share_matrix(counts, self.settings.weight_power)
         popularity = np.asarray(self.arrays["popularity"])
-        scores = self._matrix_scores(weights) + _TIE * popularity
+        scores = self._matrix_scores(weights) + TIE * popularity
         scores[counts.getnnz(axis=1) == 0] = popularity
         scores[counts.nonzero()] = BARRED
         return np.asarray(scores)
@@ -88,15 +87,15 @@ class Like2VecScorer(UserScorer):
 
     def embed(self, history: History) -> Tensor:
         """The mean direction of the history, at unit length; zero for an empty one."""
-        users, pieces = _cut(history, 1)
-        rows = gather(self.arrays["directions"], pieces.items[:, 0]) * self._weigh(pieces.counts)
+        users, pieces = _cut(self._as_shares(history), 1)
+        rows = gather(self.arrays["directions"], pieces.items[:, 0]) * pieces.counts
         return unit(ops.segment_sum(rows, users, ops.shape(history.items)[0] + 1)[:-1])
 
-    def _weigh(self, counts: Tensor) -> Tensor:
-        return weigh(counts, self.settings.weight_power)
+    def _as_shares(self, history: History) -> History:
+        return History(history.items, shares(history.counts, self.settings.weight_power))
 
     def _score_all(self, history: History, embedding: Tensor, known: Tensor) -> Tensor:
-        scores = self._match_all(history, embedding) + _TIE * self.arrays["popularity"]
+        scores = self._match_all(history, embedding) + TIE * self.arrays["popularity"]
         own = spread(history.items, ops.cast(history.counts > 0, "float32"), len(self.item_ids))
         return ops.where(own > 0, BARRED, scores)
 
@@ -106,7 +105,7 @@ class Like2VecScorer(UserScorer):
         # Own items would crowd out the others: room is made for them, and for as many again.
         items = retrieval.candidates(self._queries(embedding), spare=2 * known)
         rows = ops.maximum(items, 0)
-        ties = _TIE * gather(self.arrays["popularity"], rows)
+        ties = TIE * gather(self.arrays["popularity"], rows)
         scores = self._match_rows(history, embedding, rows) + ties
         is_own = is_in(items, ops.where(history.counts > 0, history.items, -1))
         return ops.where(is_own, -1, items), scores
@@ -118,8 +117,7 @@ class Like2VecScorer(UserScorer):
         )
 
     def _split_score(self, history: History, known: Tensor, targets: Tensor) -> Tensor:
-        weights = self._weigh(history.counts)
-        weights /= ops.maximum(ops.sum(weights, axis=1, keepdims=True), 1e-30)
+        weights = self._as_shares(history).counts
         directions = gather(self.arrays["directions"], history.items)
         return self._terms(weights, directions, gather(self.item_vectors, targets))
 
@@ -158,10 +156,8 @@ class Like2VecScorer(UserScorer):
         `inner` takes the pieces' users [P] and directions [P, piece, D], and gives inner products
         [P, piece, width], for which it needs `piece_cells` numbers a piece.
         """
-        users, pieces = _cut(history, piece)
+        users, pieces = _cut(self._as_shares(history), piece)
         user_count, count = ops.shape(history.items)[0] + 1, ops.shape(users)[0]
-        totals = _with_empty_row(ops.sum(self._weigh(history.counts), axis=1, keepdims=True))
-        weights = self._weigh(pieces.counts) / ops.maximum(gather(totals, users), 1e-30)
         steps = -(-count // ops.maximum(_CELLS // ops.maximum(piece_cells, 1), 1))
         places = ops.arange(-(-count // steps), dtype="int32")
 
@@ -171,7 +167,7 @@ class Like2VecScorer(UserScorer):
             owners = gather(users, chosen)
             directions = gather(self.arrays["directions"], gather(pieces.items, chosen))
             terms = self._power(ops.relu(inner(owners, directions)))
-            terms = ops.sum(terms * ops.expand_dims(gather(weights, chosen), 2), axis=1)
+            terms = ops.sum(terms * ops.expand_dims(gather(pieces.counts, chosen), 2), axis=1)
             return sums + ops.reshape(ops.segment_sum(terms, owners, user_count), ops.shape(sums))
 
         return ops.fori_loop(0, steps, add, ops.zeros((user_count, width), "float32"))[:-1]

@@ -13,6 +13,7 @@ from implicitce.models.history import weigh_matrix
 from implicitce.models.linalg import unit_sparse_rows, with_values
 from implicitce.models.links.boosts import LINKS_PER_ITEM
 from implicitce.models.links.counting import count_companions
+from implicitce.models.links.totals import MAX_LOG_STRENGTH
 
 ACROSS = "across"  # people who had this item there have that one here
 ALONGSIDE = "alongside"  # people who have this very item here have that one too
@@ -27,7 +28,8 @@ class Candidates(NamedTuple):
     evidence: Array  # a row per link: 1, then logs of its sum, its users and each end's users
 
     def strengths(self, exponents: Array) -> Sparse:
-        return with_values(self.links, np.exp(self.evidence @ exponents[: self.evidence.shape[1]]))
+        logs = self.evidence @ exponents[: self.evidence.shape[1]]
+        return with_values(self.links, np.exp(np.minimum(logs, MAX_LOG_STRENGTH)))
 
 
 def kinds_on_offer(dataset: Dataset) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from implicitce.interactions.arrays import Array
 
 _MAX_BOOST = 1e4  # penalised past this, or the fit would climb to the clamp and lean on it
-_NO_OVERFLOW = 30.0
+MAX_LOG_STRENGTH = 30.0  # against overflow
 
 
 class Followed(NamedTuple):
@@ -43,7 +43,7 @@ def totals(links: Followed, exponents: Array, kept: Array) -> tuple[Array, Array
                 kind, log = kinds[link], np.float32(0)
                 for column in range(evidence.shape[1]):
                     log += evidence[link, column] * exponents[kind, column]
-                strengths[link] = kept[kind] * np.exp(min(log, np.float32(_NO_OVERFLOW)))
+                strengths[link] = kept[kind] * np.exp(min(log, np.float32(MAX_LOG_STRENGTH)))
                 boost += strengths[link]
             boosts[pair] = boost
             sums[user, 0] += boost
@@ -60,7 +60,7 @@ def slopes(
     """Each user's share of the gradient by the exponents, from the gradient by their four sums."""
     first_pairs, first_links, affinities, deviations, kinds, evidence = links
     shares = np.zeros((len(by_sums), kind_count, evidence.shape[1]))
-    clamp = np.float32(0.999 * np.exp(_NO_OVERFLOW))
+    clamp = np.float32(0.999 * np.exp(MAX_LOG_STRENGTH))
     for user in numba.prange(len(shares)):
         by, share = by_sums[user], shares[user]
         for pair in range(first_pairs[user], first_pairs[user + 1]):
