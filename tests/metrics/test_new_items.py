@@ -1,14 +1,15 @@
 import numpy as np
-import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 from implicitce.metrics.new_items import without_history
 from implicitce.metrics.ranks import rank_scores
 
 
-@pytest.mark.parametrize("levels", [2, 5, 10_000])
-def test_ranks_are_those_of_a_full_sort_without_the_history(levels):
-    rng = np.random.default_rng(levels)
+@given(st.integers(0, 2**32), st.sampled_from([1, 2, 5, 10_000]))
+def test_ranks_are_those_of_a_full_sort_without_the_history(seed, levels):
+    rng = np.random.default_rng(seed)
     scores = rng.integers(levels, size=(60, 25)).astype(np.float32)
     truth = rng.integers(1, 4, (60, 28)) * (rng.random((60, 28)) < 0.25)
     history = rng.random((60, 28)) < rng.random((60, 1)) ** 2

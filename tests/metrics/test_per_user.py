@@ -1,3 +1,5 @@
+import math
+
 import ir_measures
 import numpy as np
 import pytest
@@ -50,6 +52,52 @@ def test_err_agrees_with_ir_measures():
     case = random_case(0, 30, unseen=4)  # every user's largest weight is 4, so weights are grades
     expected = peer(ir_measures.ERR @ 30, *case)
     assert measure(rank(*case))["err"] == pytest.approx(expected, abs=1e-5)
+
+
+def by_definition(scores, weights):
+    """One user's metrics, place by place down the order that is worst for the model."""
+    weights = [float(np.float32(weight)) for weight in weights]
+    listed = [w for _, w in sorted(zip(-scores, weights[: len(scores)], strict=True))]
+    ideal, relevant = sorted(weights, reverse=True), np.count_nonzero(weights)
+    if not relevant:
+        return dict.fromkeys(METRICS, 0)
+
+    def gain(row):
+        return sum(weight / math.log2(1 + place) for place, weight in enumerate(row, 1))
+
+    err, reading = 0, 1
+    for place, weight in enumerate(listed, 1):
+        stop = (2 ** math.ceil(4 * weight / ideal[0]) - 1) / 16
+        err, reading = err + reading * stop / place, reading * (1 - stop)
+    known = weights[: len(scores)]
+    varies = len(set(scores)) > 1 and len(set(known)) > 1
+    return {
+        "correlation": stats.pearsonr(scores, known).statistic if varies else 0,
+        "ndcg@10": gain(listed[:10]) / gain(ideal[:10]),
+        "ndcg": gain(listed) / gain(ideal),
+        "err": err,
+        "recall@10": np.count_nonzero(listed[:10]) / relevant,
+        "hit_rate@10": float(any(listed[:10])),
+    }
+
+
+@given(
+    seeds,
+    st.integers(1, 40),
+    st.integers(0, 5),
+    st.sampled_from([3, 1, 1000]),
+    st.sampled_from([1, 0.3, 1e-12]),
+)
+def test_every_metric_is_its_definition_with_ties_and_any_weights(
+    seed, items, unseen, levels, unit
+):
+    rng, shape = np.random.default_rng(seed), (6, items + unseen)
+    scores = rng.integers(levels, size=(6, items)) - 1.0
+    weights = unit * rng.geometric(0.3, shape) * (rng.random(shape) < rng.random((6, 1)))
+    ours = measure(rank(scores, weights))
+    for user, row in enumerate(zip(scores, weights, strict=True)):
+        found = {metric: values[user] for metric, values in ours.items()}
+        assert found == pytest.approx(by_definition(*row), abs=1e-9)
 
 
 def test_reference_values():
