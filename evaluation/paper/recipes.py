@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from implicitce.evaluation.tuning import SPACE, search_model
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.models.baselines.baseline import Baseline
 from implicitce.models.baselines.search import Choices, best_of
-from implicitce.models.implicitce import ImplicitCE
 from implicitce.models.recommender import Recommender
 from implicitce.models.settings import ModelSettings
 
@@ -32,6 +30,8 @@ class ModelRecipe:
     trials: int = 0
 
     def fit(self, dataset: Dataset, seed: int) -> Fitted:
+        from implicitce.models.implicitce import ImplicitCE  # a baseline's process needs no Keras
+
         settings = {**self.settings, "seed": seed}
         choices, trials = self._search(dataset, settings) if self.similarities else ({}, 0)
         return Fitted(ImplicitCE(**settings | choices).fit_dataset(dataset), choices, trials)
@@ -40,6 +40,8 @@ class ModelRecipe:
         return replace(self, settings=base | self.settings)
 
     def _search(self, dataset: Dataset, settings: dict[str, Any]) -> tuple[Choices, int]:
+        from implicitce.evaluation.tuning import SPACE, search_model
+
         pinned = set(SPACE) - set(SEARCHED)
         winners, faults = [], []
         for similarity in self.similarities:

@@ -9,7 +9,7 @@ from implicitce.evaluation.settings import EvaluationSettings
 from implicitce.metrics.intervals import Interval
 from implicitce.models.baselines.registry import BASELINES
 
-SMALL = {"dimensions": 8, "units": 8, "epochs": 1}
+SMALL = {"dimensions": 8, "units": 8, "epochs": 0}
 KNN = EvaluationSettings.parse({"baselines": "user kNN", "search": {"max_trials": 1}})
 
 

@@ -15,7 +15,7 @@ def case(request, model, split):
     if request.param == "default":
         return model, new.auxiliary.to_table().to_pandas()
     if request.param in ("cosine", "regression"):
-        fitted = Like2Vec(dimensions=16, walks=3, scoring=request.param).fit(known.target)
+        fitted = Like2Vec(dimensions=16, min_steps=40_000, scoring=request.param).fit(known.target)
         return fitted, new.target.to_table().to_pandas()
     target, small = known.target.to_table(), {"dimensions": 16, "units": 32, "epochs": 5}
     if request.param == "repeats":

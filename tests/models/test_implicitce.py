@@ -1,15 +1,13 @@
 import json
 import os
-import subprocess
-import sys
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from implicitce import ImplicitCE, InputError
-from implicitce.metrics.per_user import correlation
-from implicitce.metrics.ranks import rank_users
+from implicitce.models.checkpoint import Checkpoint
 from implicitce.models.progress import watching
 from implicitce.models.ranking import Search
 
@@ -92,39 +90,34 @@ def test_damaged_and_newer_models_are_refused(model, tmp_path):
         ImplicitCE.load(tmp_path)
 
 
+def test_a_stored_array_that_holds_a_pickle_is_refused_unread(model, tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "unpickled"),)
+
+    model.save(tmp_path / "model")
+    file, checkpoint = tmp_path / "model" / "arrays.npz", Checkpoint(tmp_path, ["one"], 0)
+    for store in (np.savez, lambda file, marker: file.write_bytes(pickle.dumps(marker))):
+        store(file, np.array([Marker()]))
+        with pytest.raises(InputError, match=r"cannot load the model.*pickle"):
+            ImplicitCE.load(tmp_path / "model")
+    checkpoint.write("note", [np.ones(1)])
+    assert checkpoint.read() == ("note", [1])
+    checkpoint.write("note", [np.array([Marker()])])
+    assert checkpoint.read() is None
+    assert not (tmp_path / "unpickled").exists()
+
+
 def test_a_handful_of_users_is_enough():
     auxiliary = visits(ann="ab", bob="ab", cy="cd", eve="cd")
     model = ImplicitCE().fit(auxiliary, visits(ann="x", bob="x", cy="y", eve="y"))
     assert list(model.recommend(visits(p="a", q="d"), k=1).item_id) == ["x", "y"]
 
 
-def test_mistakes_are_named():
+def test_mistakes_are_named(model):
+    with pytest.raises(InputError, match="k must be at least 1, not 0"):
+        model.recommend_blocks(visits(new="a"), 0)
     with pytest.raises(InputError, match="unknown setting 'dimension'; did you mean 'dimensions'"):
         ImplicitCE(dimension=8)
     with pytest.raises(RuntimeError, match="not fitted"):
         ImplicitCE().embed(visits(new="a"))
-
-
-def test_a_model_trained_on_jax_without_tensorflow_opens_here(synthetic, split, model, tmp_path):
-    script = """
-import sys
-sys.modules["tensorflow"] = None
-from implicitce import ImplicitCE
-model = ImplicitCE(dimensions=32, units=64).using(placement="device")
-model.fit("auxiliary.csv", "target.csv").save("model")
-model.recommend("auxiliary.csv", k=3).to_parquet("best.parquet")
-"""
-    for name in ("auxiliary", "target"):
-        rows = getattr(split.known, name).to_table().to_pandas()
-        rows.to_csv(tmp_path / f"{name}.csv", index=False)
-    environment = {**os.environ, "KERAS_BACKEND": "jax"}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
-    on_jax, here = (
-        correlation(rank_users(each.scores, split.test, each.catalogue, 100)).mean()
-        for each in (ImplicitCE.load(tmp_path / "model"), model)
-    )
-    assert on_jax == pytest.approx(here, abs=0.03)
-    best = ImplicitCE.load(tmp_path / "model").recommend(tmp_path / "auxiliary.csv", k=3)
-    np.testing.assert_allclose(
-        best.score, pd.read_parquet(tmp_path / "best.parquet").score, atol=1e-5
-    )

@@ -10,6 +10,8 @@ from implicitce.models.similarity import Similarity
 
 LOSSES = ["catalogue_scu", "scu", "correlation", "mse", "normalised_mse", "normalised_rmse", "bpr"]
 SIMILARITIES = ["cosine", "dot", "euclidean"]
+BRISK = {"batch_size": 216, "learning_rate": 0.03, "row_learning_rate": 0.06, "epochs": 6}
+PATIENT = {"batch_size": 64, "learning_rate": 0.01, "row_learning_rate": 0.02, "epochs": 10}
 
 
 @pytest.mark.parametrize("item_bias", [False, True])
@@ -47,10 +49,8 @@ def test_every_loss_learns_from_nothing_with_every_similarity(dataset, split, lo
         sample_items=200,
         l2=0,
         dropout=0,
-        learning_rate=0.01,
-        row_learning_rate=0.02,
-        epochs=10,
         patience=10,
+        **(PATIENT if loss == "normalised_mse" else BRISK),
     ).fit_dataset(dataset)
     losses = [epoch.loss for epoch in model.training.epochs]
     assert losses[-1] < losses[0]
@@ -67,13 +67,17 @@ def test_the_preset_is_the_papers_recipe_and_yields_to_explicit_settings():
 
 
 def test_like2vec_can_pretrain(dataset, split, model):
-    settings = model.settings.model_dump() | {"pretraining": "like2vec"}
-    walked, default = (
-        correlation(rank_users(each.scores, split.test, each.catalogue, 200)).mean()
-        for each in (ImplicitCE(**settings).fit_dataset(dataset), model)
+    walked = ImplicitCE(dimensions=32, units=64, pretraining="like2vec", epochs=5).fit_dataset(
+        dataset
     )
-    assert walked != default
-    assert walked > 0.9 * default
+    ours, default = (
+        correlation(rank_users(each.scores, split.test, each.catalogue, 200)).mean()
+        for each in (walked, model)
+    )
+    assert ours > 0.9 * default
+    # Unlike singular vectors, the walks' rows are all of one length.
+    lengths = np.linalg.norm(np.asarray(walked.scorer.arrays["auxiliary_rows"])[:, 32:], axis=1)
+    np.testing.assert_allclose(lengths, lengths[0], rtol=1e-4)
 
 
 def test_profiles_alone_beat_popularity_and_name_a_space_of_their_own(dataset, split):

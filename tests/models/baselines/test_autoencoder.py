@@ -1,13 +1,14 @@
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from implicitce.models.baselines.autoencoder import Autoencoder
+from implicitce.models.baselines import autoencoder
 from implicitce.models.baselines.weighting import weigh
 
 
-def test_training_brings_unseen_users_of_one_topic_together(synthetic):
+def test_training_brings_unseen_users_of_one_topic_together(synthetic, monkeypatch):
+    monkeypatch.setattr(autoencoder, "_EPOCHS", (4, 10))
     histories, topics = weigh(synthetic.auxiliary.weights, "log_unit"), synthetic.topics
-    network = Autoencoder(histories.shape[1], dimensions=16, learning_rate=0.3, seed=0)
+    network = autoencoder.Autoencoder(histories.shape[1], dimensions=16, learning_rate=0.3, seed=0)
 
     def accuracy():
         codes = network.encode(histories)

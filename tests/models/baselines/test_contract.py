@@ -7,10 +7,12 @@ import pytest
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
-from implicitce.interactions.split import pair_domains, split_users
+from implicitce.interactions.split import Cohort, pair_domains, split_users
+from implicitce.interactions.synthetic import generate
 from implicitce.metrics.per_user import measure
 from implicitce.metrics.ranks import rank_users
 from implicitce.models.baselines.registry import BASELINES
+from implicitce.models.baselines.repeat import RepeatOwnItems
 from implicitce.models.baselines.two_tower import TwoTower
 
 
@@ -20,13 +22,13 @@ def kind(request):
 
 
 @pytest.fixture(scope="module")
-def split(kind, synthetic, split):
+def split(kind):
     """For a baseline that needs shared ids, histories also hold half of the target rows."""
-    if kind.applies(Dataset.count(split.known, split.is_validation, min_users=2)):
-        return split
-    auxiliary, target = (d.to_table().to_pandas() for d in (synthetic.auxiliary, synthetic.target))
-    histories = read_interactions(pd.concat([auxiliary, target.sample(frac=0.5, random_state=0)]))
-    return split_users(pair_domains(histories, synthetic.target), DataSettings())
+    data = generate(users=500, auxiliary_items=128, target_items=240, items_per_user=9)
+    auxiliary, target = (d.to_table().to_pandas() for d in (data.auxiliary, data.target))
+    if kind is RepeatOwnItems:
+        auxiliary = pd.concat([auxiliary, target.sample(frac=0.5, random_state=0)])
+    return split_users(pair_domains(read_interactions(auxiliary), data.target), DataSettings())
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,14 @@ def dataset(split):
 @pytest.fixture(scope="module")
 def fitted(kind, dataset):
     return kind(max_trials=4).fit_dataset(dataset)
+
+
+@pytest.fixture(scope="module")
+def raw_twins(kind, split, aged):
+    """Two equal fits on the hardest input: raw counts that time has all but wiped out."""
+    known = Cohort(aged(split.known.auxiliary), aged(split.known.target))
+    dataset = Dataset.count(known, split.is_validation, min_users=2)
+    return [kind(raw_counts=True, max_trials=2).fit_dataset(dataset) for _ in range(2)]
 
 
 def rows(**histories):
@@ -65,11 +75,16 @@ def test_the_search_starts_at_the_defaults_and_keeps_the_best(fitted, dataset):
     assert fitted.choices == tried[np.argmax([trial.objective for trial in fitted.trials])]
 
 
-def test_a_seed_reproduces_the_fit(kind, fitted, dataset, split):
-    again = kind(max_trials=4).fit_dataset(dataset)
-    assert again.trials == fitted.trials
+def test_a_seed_reproduces_the_fit(raw_twins, split):
+    first, again = raw_twins
+    assert again.trials == first.trials
     histories = split.test.auxiliary
-    np.testing.assert_array_equal(again.scores(histories), fitted.scores(histories))
+    np.testing.assert_array_equal(again.scores(histories), first.scores(histories))
+
+
+def test_decayed_weights_give_finite_scores(fitted, raw_twins, split, aged):
+    for model in (fitted, raw_twins[0]):
+        assert np.isfinite(model.scores(aged(split.test.auxiliary))).all()
 
 
 def test_validation_users_are_unseen_in_trials_and_folded_in_after(kind, dataset, split):
@@ -83,8 +98,8 @@ def test_validation_users_are_unseen_in_trials_and_folded_in_after(kind, dataset
     assert tuned.trials[0].objective < seen["correlation"].mean() + seen["err"].mean()
 
 
-def test_the_search_can_be_pinned_to_raw_counts(kind, dataset):
-    trials = kind(raw_counts=True, max_trials=2).fit_dataset(dataset).trials
+def test_the_search_can_be_pinned_to_raw_counts(raw_twins):
+    trials = raw_twins[0].trials
     used = {v for trial in trials for name, v in trial.choices.items() if "weighting" in name}
     assert used == {"raw"}
 

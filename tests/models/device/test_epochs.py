@@ -7,12 +7,15 @@ from dataclasses import replace
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 
 from implicitce import ImplicitCE, InputError
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.split import Cohort
 from implicitce.interactions.synthetic import generate
+from implicitce.metrics.per_user import correlation
+from implicitce.metrics.ranks import rank_users
 from implicitce.models.compute import ComputeSettings
 from implicitce.models.device.replicas import naming_a_full_device
 from implicitce.models.settings import ModelSettings
@@ -86,11 +89,6 @@ def test_a_restored_state_repeats_its_epoch():
     assert device.epoch("") == loss
 
 
-def test_a_full_device_names_the_setting():
-    with pytest.raises(InputError, match=r'compute\.placement = "host"'), naming_a_full_device():
-        np.asarray(keras.ops.ones((2**30, 2**20)))
-
-
 @pytest.mark.parametrize(
     ("compute", "message"),
     [
@@ -104,8 +102,24 @@ def test_impossible_choices_are_refused(compute, message):
         ImplicitCE().using(**compute)
 
 
-def on_jax():
-    """Runs in a process without TensorFlow, whose XLA would also skip bfloat16's rounding."""
+@pytest.fixture(scope="module")
+def jax_folder(split, tmp_path_factory):
+    """One process without TensorFlow, whose XLA would also skip bfloat16's rounding."""
+    folder = tmp_path_factory.mktemp("jax")
+    for name in ("auxiliary", "target"):
+        rows = getattr(split.known, name).to_table().to_pandas()
+        rows.to_csv(folder / f"{name}.csv", index=False)
+    script = (
+        "import runpy, sys; sys.modules['tensorflow'] = None; "
+        f"here = runpy.run_path({__file__!r}); here['check_jax_epochs'](); here['fit_on_jax']()"
+    )
+    environment = os.environ | {"KERAS_BACKEND": "jax"}
+    subprocess.run([sys.executable, "-c", script], cwd=folder, env=environment, check=True)
+    return folder
+
+
+def check_jax_epochs():
+    """They equal the host's, can be in bfloat16, copy no table, and name a full device."""
     import jax
 
     for case in ("whole", "bpr"):
@@ -125,12 +139,23 @@ def on_jax():
     step = replica.compiled.lower(*jax.tree.map(enlarged, replica.memory), capacity).compile()
     use = step.memory_analysis()
     assert use.alias_size_in_bytes > table_bytes > 4 * use.temp_size_in_bytes
+    with pytest.raises(InputError, match=r'compute\.placement = "host"'), naming_a_full_device():
+        np.asarray(keras.ops.ones((2**30, 2**20)))
 
 
-def test_jax_equals_the_host_has_bfloat16_and_copies_no_table():
-    script = (
-        "import runpy, sys; sys.modules['tensorflow'] = None; "
-        f"runpy.run_path({__file__!r})['on_jax']()"
+def fit_on_jax():
+    model = ImplicitCE(dimensions=32, units=64, epochs=10).using(placement="device")
+    model.fit("auxiliary.csv", "target.csv").save("model")
+    model.recommend("auxiliary.csv", k=3).to_parquet("best.parquet")
+
+
+def test_jax_trains_as_the_host_does_and_its_model_opens_here(jax_folder, split, model):
+    loaded = ImplicitCE.load(jax_folder / "model")
+    on_jax, here = (
+        correlation(rank_users(each.scores, split.test, each.catalogue, 100)).mean()
+        for each in (loaded, model)
     )
-    environment = os.environ | {"KERAS_BACKEND": "jax"}
-    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert on_jax == pytest.approx(here, abs=0.03)
+    best = loaded.recommend(jax_folder / "auxiliary.csv", k=3)
+    expected = pd.read_parquet(jax_folder / "best.parquet")
+    np.testing.assert_allclose(best.score, expected.score, atol=1e-5)

@@ -92,8 +92,17 @@ def assert_as_one(folder, alone):
         np.testing.assert_array_equal(ours, theirs)
 
 
-def test_two_devices_train_as_one_and_hold_the_same_weights(tmp_path, alone):
-    script = 'np.savez("other", *train_and_save(devices=2).on_device.replicas.get("state", 1))'
+def test_two_devices_train_as_one_hold_the_same_weights_and_say_when_full(
+    tmp_path, alone, monkeypatch
+):
+    script = """
+import keras
+from implicitce.models.device.replicas import naming_a_full_device
+np.savez("other", *train_and_save(devices=2).on_device.replicas.get("state", 1))
+with pytest.raises(InputError, match='compute.placement = "host"'), naming_a_full_device():
+    np.asarray(keras.ops.ones((2**30, 2**20)))
+"""
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")  # its allocator waits before it gives up
     with running(tmp_path, script, cluster=False) as (process,):
         assert process.wait(300) == 0
     assert_as_one(tmp_path, alone)
