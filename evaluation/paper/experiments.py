@@ -8,8 +8,9 @@ from implicitce.evaluation.paper import ablation, figure2, figure3, table1, tabl
 from implicitce.evaluation.paper.outcome import Outcome
 from implicitce.evaluation.paper.study import Study
 from implicitce.interactions.errors import InputError
+from implicitce.interactions.input_settings import InputSettings
 from implicitce.interactions.labels import read_labels
-from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.reader import read_domains
 from implicitce.interactions.synthetic import generate
 
 EXPERIMENTS: dict[str, Callable[[Study], Outcome]] = {
@@ -20,6 +21,7 @@ EXPERIMENTS: dict[str, Callable[[Study], Outcome]] = {
     "table3": table3.run,
     "ablation": ablation.run,
 }
+_USUAL_NAMES = InputSettings()
 
 
 def reproduce(
@@ -28,6 +30,7 @@ def reproduce(
     auxiliary: Path | None = None,
     target: Path | None = None,
     labels: Path | None = None,
+    reading: InputSettings = _USUAL_NAMES,
     **options: Any,
 ) -> Iterator[Outcome]:
     """Run the named experiments, or all, and write each to `out`. `options` are `Study`'s."""
@@ -40,9 +43,9 @@ def reproduce(
         if "table3" in names:
             raise InputError("table3 needs --labels beside --auxiliary and --target")
         names = names or [name for name in EXPERIMENTS if name != "table3"]
-    topics = read_labels(labels) if labels else None
+    topics = read_labels(reading.plain(labels)) if labels else None
     if auxiliary and target:
-        data = read_interactions(auxiliary), read_interactions(target)
+        data = read_domains(*reading.domains(auxiliary, target))
         source = f"{auxiliary} and {target}"
     elif auxiliary or target:
         raise InputError("give both --auxiliary and --target, or neither for synthetic data")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from implicitce.cli.reading import settings_for
+from implicitce.cli.reading import as_in_its_run, input_settings
 from implicitce.cli.terminal import progress_bar, quietly
 from implicitce.cli.vector_files import WRITERS, Blocks, Stamp, files_of, write_vectors
 from implicitce.components.beam_jobs import check_runner
@@ -56,7 +56,7 @@ def write_recommendations(
     assignments: Sequence[str] | None = None,
 ) -> None:
     weights = find_weights(model).absolute()
-    reading = settings_for(weights, assignments)
+    reading = input_settings(assignments, as_in_its_run(weights))
     for source in (auxiliary, exclude, allow, item_names):
         _check_outputs(out, _TABLE_WRITERS, [out], source, weights)
     if approximate:
@@ -96,7 +96,7 @@ def write_embeddings(
     weights, files = find_weights(model).absolute(), files_of(out).values()
     _check_outputs(out, WRITERS, files, auxiliary, weights)
     check_runner(beam)
-    reading = settings_for(weights, assignments)
+    reading = input_settings(assignments, as_in_its_run(weights))
     histories = read_interactions(reading.auxiliary(auxiliary)) if auxiliary else None
     version, header, question = version_of(weights), read_header(weights), Question(weights)
     if histories:

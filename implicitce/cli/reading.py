@@ -1,7 +1,7 @@
 """From a command's options to its files, and to the settings that they are read with."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,9 +54,12 @@ def as_in_its_run(weights: Path, *more: str) -> dict[str, Any]:
     return kept
 
 
-def settings_for(weights: Path, assignments: Sequence[str] | None) -> "InputSettings":
+def input_settings(
+    assignments: Sequence[str] | None, defaults: Mapping[str, Any] | None = None
+) -> "InputSettings":
+    """For a command that has no other settings."""
     from implicitce.interactions.input_settings import InputSettings
     from implicitce.pipeline.settings import load_as
 
     own = [one.removeprefix("input.") for one in assignments or ()]
-    return load_as(InputSettings, None, own, as_in_its_run(weights))
+    return load_as(InputSettings, None, own, defaults)

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from implicitce.cli.options import Log
+from implicitce.cli.reading import input_settings, two_domains
 from implicitce.cli.terminal import progress_bar, quietly
 
 
@@ -16,8 +18,13 @@ def reproduce(
     ] = None,
     auxiliary: Annotated[Path | None, typer.Option(help="What users did elsewhere")] = None,
     target: Annotated[Path | None, typer.Option(help="What users did here")] = None,
+    interactions: Log = None,
     labels: Annotated[
         Path | None, typer.Option(help="Those users' topics; without them table3 is left out")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="How to read the files; may be repeated"),
     ] = None,
     trials: Annotated[int, typer.Option(min=1, help="Trials for each loss and similarity")] = 8,
     min_users: Annotated[
@@ -42,6 +49,9 @@ def reproduce(
     from implicitce.interactions.settings import DataSettings
     from implicitce.models.progress import watching
 
+    reading = input_settings(assignments)
+    if interactions:
+        auxiliary, target = two_domains(auxiliary, target, interactions)
     with quietly() as console, progress_bar(console) as draw, watching(draw):
         from implicitce.evaluation.paper.experiments import reproduce as run_experiments
 
@@ -51,6 +61,7 @@ def reproduce(
             auxiliary,
             target,
             labels,
+            reading,
             data=DataSettings(min_users=min_users) if min_users else DataSettings(),
             trials=trials,
             seed=seed,
