@@ -17,7 +17,7 @@ _OTHER_RECORDS = {"www", "proceedings", "data", "person"}
 def read_dblp(path: str) -> Papers:
     try:
         return Papers.collect(path, "dblp's XML", _papers(path))
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError) as error:  # or its encoding is unknown
         raise InputError(f"{path}: cannot be read as XML: {error}") from error
 
 

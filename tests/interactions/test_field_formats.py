@@ -62,7 +62,11 @@ def test_dblp_gives_earlier_coauthors_and_later_venues(tmp_path):
 def test_xml_opens_no_other_file_and_must_be_whole(tmp_path):
     (tmp_path / "other.txt").write_text("Other")
     doctype = f'<!DOCTYPE dblp [<!ENTITY other SYSTEM "{tmp_path}/other.txt">]>'
-    for text in (dblp(doctype).replace("&euml;", "&other;"), dblp()[:-20]):
+    for text in (
+        dblp(doctype).replace("&euml;", "&other;"),
+        dblp()[:-20],
+        dblp().replace("ISO", "X"),
+    ):
         (tmp_path / "dblp.xml").write_text(text)
         with pytest.raises(InputError, match="cannot be read as XML"):
             read_interactions(tmp_path / "dblp.xml")
