@@ -1,7 +1,6 @@
 """The vectors of a pushed Like2Vec model as files: a SavedModel must hold no user ids."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ from implicitce.components.annotations import InputArtifact, Parameter, componen
 from implicitce.components.files import replacing
 from implicitce.components.findings import ITEM_VECTORS, USER_GRAPH_VECTORS, USER_VECTORS
 from implicitce.components.like2vec.ingest import ingested_events
+from implicitce.components.parquet import write_parquet
 from implicitce.models.like2vec.model import Like2Vec
 from implicitce.models.vectors import vector_table
 
@@ -30,7 +30,8 @@ def vector_writer(
 
     def write(name: str, blocks: Callable[[], Iterable[pa.Table]], **stamp: str) -> None:
         if _version_of(path := Path(destination, name)) != version:
-            _write(blocks(), path, stamp | {"model_version": version})
+            with replacing(path) as partial:
+                write_parquet(blocks(), partial, stamp | {"model_version": version})
 
     def items() -> list[pa.Table]:
         return [vector_table("item_id", model.catalogue.ids, model.item_embeddings())]
@@ -49,12 +50,3 @@ def _version_of(path: Path) -> str | None:
         return str(pyarrow.parquet.read_schema(path).metadata[b"model_version"].decode())
     except (OSError, pa.ArrowException, KeyError, TypeError):
         return None
-
-
-def _write(blocks: Iterable[pa.Table], path: Path, stamp: dict[str, str]) -> None:
-    rest = iter(blocks)
-    first = next(rest)
-    schema = first.schema.with_metadata(stamp)
-    with replacing(path) as partial, pyarrow.parquet.ParquetWriter(str(partial), schema) as writer:
-        for block in chain([first], rest):
-            writer.write_table(block)

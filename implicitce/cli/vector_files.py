@@ -10,10 +10,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
 from pydantic import BaseModel
 
 from implicitce.components.files import replacing
+from implicitce.components.parquet import write_parquet
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.spreadsheets import guarded, is_formula
 from implicitce.models.vectors import vectors_of
@@ -75,21 +75,16 @@ def projector_label(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def _schema(stamp: Stamp) -> pa.Schema:
-    vector = [(f"e{n}", pa.float32()) for n in range(stamp.dimensions)]
-    metadata = {name: str(value) for name, value in stamp.model_dump(exclude_none=True).items()}
-    return pa.schema([(f"{stamp.of[:-1]}_id", pa.string()), *vector], metadata)
-
-
 def _parquet(blocks: Blocks, stamp: Stamp, files: Files) -> None:
-    with pyarrow.parquet.ParquetWriter(str(files["vectors"]), _schema(stamp)) as writer:
-        for block in blocks:
-            writer.write_table(block)
+    metadata = {name: str(value) for name, value in stamp.model_dump(exclude_none=True).items()}
+    write_parquet(blocks, files["vectors"], metadata)
 
 
 def _csv(blocks: Blocks, stamp: Stamp, files: Files) -> None:
     """Arrow quotes every string, so an id such as 007 stays text."""
-    with pyarrow.csv.CSVWriter(str(files["vectors"]), _schema(stamp)) as writer:
+    vector = [(f"e{n}", pa.float32()) for n in range(stamp.dimensions)]
+    schema = pa.schema([(f"{stamp.of[:-1]}_id", pa.string()), *vector])
+    with pyarrow.csv.CSVWriter(str(files["vectors"]), schema) as writer:
         for block in blocks:
             writer.write_table(guarded(block))
 
