@@ -21,7 +21,7 @@ from implicitce.components.drift.baseline import served_baseline
 from implicitce.components.drift.causes import drift_causes
 from implicitce.components.drift.profile import Census
 from implicitce.components.examples import SPLITS, TRAIN, WEIGHT_FEATURES
-from implicitce.components.files import replacing
+from implicitce.components.files import write_whole
 from implicitce.interactions.reader import MAX_WEIGHT
 
 CHECKS = "checks.json"
@@ -94,8 +94,7 @@ def anomaly_gate(
         drift=drift,
         accepted=bool(accept and drift and not faults),
     )
-    with replacing(folder / CHECKS) as partial:
-        partial.write_text(record.model_dump_json(indent=2), "utf-8")
+    write_whole(folder / CHECKS, record.model_dump_json(indent=2).encode())
     record.enforce(pinned)
 
 

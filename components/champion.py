@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from implicitce.components.files import replacing
+from implicitce.components.files import write_whole
 from implicitce.components.publishing import SERVING, export_id, newest_versions, read_thresholds
 from implicitce.evaluation.gate import Check
 from implicitce.evaluation.origin import check_space
@@ -149,5 +149,4 @@ def _remember(file: Path, memory: _Memory, served_id: str | None) -> None:
     for other in file.parent.glob("*.json"):
         if other.stem != served_id:
             other.unlink(missing_ok=True)
-    with replacing(file) as partial:
-        partial.write_text(memory.model_dump_json(), "utf-8")
+    write_whole(file, memory.model_dump_json().encode())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from implicitce.components.files import remove_partials, replacing
+from implicitce.components.files import remove_partials, write_whole
 
 METRICS, REPORT = "metrics.json", "report.html"
 # A Like2Vec run also leaves these.
@@ -15,8 +15,7 @@ HELD_OUT = "held_out"  # a folder, with `<export id>.json` for each export that 
 
 def write_findings(folder: Path, record: BaseModel, page: str) -> None:
     for name, text in ((METRICS, record.model_dump_json(indent=2)), (REPORT, page)):
-        with replacing(folder / name) as partial:
-            partial.write_text(text, "utf-8")
+        write_whole(folder / name, text.encode())
 
 
 def remove_unfinished(folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from implicitce.components.files import replacing
+from implicitce.components.files import write_whole
 from implicitce.interactions.errors import InputError
 
 INFERRED_SCHEMA = "inferred_schema.pbtxt"
@@ -43,8 +43,7 @@ def without_lengths(inferred: Any) -> Any:
 def write_inferred(schema: Any, destination: Path, pinned: Path | None) -> None:
     file = destination / INFERRED_SCHEMA
     if not (pinned and pinned.resolve() == file.resolve()):
-        with replacing(file) as partial:
-            partial.write_text(_HEADING + text_format.MessageToString(schema), "utf-8")
+        write_whole(file, (_HEADING + text_format.MessageToString(schema)).encode())
 
 
 def _faults(pinned: Any, types: dict[str, int]) -> Iterator[str]:

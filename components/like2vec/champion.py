@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from implicitce.components.champion import AnyChallenger, unless_damaged
-from implicitce.components.files import replacing
+from implicitce.components.files import write_whole
 from implicitce.components.findings import HELD_OUT
 from implicitce.components.publishing import export_id
 from implicitce.evaluation.like2vec.served import HeldOut, compare_with_served
@@ -27,8 +27,7 @@ class Like2VecChallenger(AnyChallenger):
         """Tell this model's successors which rows it never saw."""
         file = self._record_of(self.export)
         file.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(file) as partial:
-            partial.write_text(held_out.model_dump_json(), "utf-8")
+        write_whole(file, held_out.model_dump_json().encode())
 
     def _measure(self, served: Path) -> ServedComparison:
         version = int(served.name)
