@@ -12,10 +12,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ml_metadata import errors
-from ml_metadata.metadata_store.metadata_store import ListOptions, MetadataStore, OrderByField
+from ml_metadata.metadata_store.metadata_store import MetadataStore
 
 from implicitce.components.files import flush_to_disk, flush_tree, write_whole
-from implicitce.components.lineage import export_executions, open_metadata
+from implicitce.components.lineage import export_executions
+from implicitce.components.metadata import newest_execution, open_metadata
 from implicitce.components.past import read_past
 from implicitce.components.staging import discard, settle
 
@@ -28,7 +29,7 @@ _SCRATCH = "*/.system/executor_execution"
 def writing_artifacts(root: Path) -> Iterator[None]:
     """Around one stage. ML Metadata calls it complete before its files have reached the disk."""
     _discard_unfinished(root)
-    execution = _newest_execution(root) + 1
+    execution = newest.id + 1 if (newest := newest_execution(root)) else 1
     write_whole(root / _UNFINISHED, b"%d" % execution)
     try:
         yield
@@ -48,11 +49,6 @@ def _discard_unfinished(root: Path) -> None:
         for folder in root.glob(f"{_OUTPUTS}/{int(marker.read_bytes())}"):
             discard(folder)
     marker.unlink()
-
-
-def _newest_execution(root: Path) -> int:
-    newest = ListOptions(limit=1, order_by=OrderByField.ID, is_asc=False)
-    return max((int(one.id) for one in open_metadata(root).get_executions(newest)), default=0)
 
 
 def prune_artifacts(root: Path, keep_runs: int | None) -> None:

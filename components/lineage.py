@@ -4,22 +4,19 @@ from collections.abc import Set
 from pathlib import Path
 
 from ml_metadata import errors
-from ml_metadata.metadata_store.metadata_store import MetadataStore
-from ml_metadata.proto.metadata_store_pb2 import ConnectionConfig  # type: ignore[attr-defined]
 from tensorflow import errors as file_errors
 
 from implicitce.components.documents import read_document
 from implicitce.components.examples import TRAIN, VALIDATION, read_users
 from implicitce.components.ingest import DataSummary
+from implicitce.components.metadata import ARTIFACTS, DATABASE, open_metadata
 from implicitce.components.publishing import SERVING, export_id
 from implicitce.interactions.split import Cohort
-
-DATABASE = "metadata.sqlite"
 
 
 def training_users(version: Path) -> Cohort | None:
     """The training and validation users, unless the artifacts are gone or incomplete."""
-    root = version.resolve().parent.parent / "pipeline"
+    root = version.resolve().parent.parent / ARTIFACTS
     try:
         if not (examples := _examples(root, version)):
             return None
@@ -30,14 +27,6 @@ def training_users(version: Path) -> Cohort | None:
         return None
     # A user who went missing here would pass for one whom the model never saw.
     return users if len(users) == sum(counts[split] for split in splits) else None
-
-
-def open_metadata(root: Path) -> MetadataStore:
-    """For reading only."""
-    config = ConnectionConfig()
-    config.sqlite.filename_uri = (root / DATABASE).resolve().as_uri()
-    config.sqlite.connection_mode = config.sqlite.READONLY
-    return MetadataStore(config)
 
 
 def export_executions(root: Path, stamps: Set[str | None]) -> list[int]:

@@ -5,12 +5,13 @@ from pathlib import Path
 import keras
 from tfx.components.trainer.fn_args_utils import FnArgs
 
+from implicitce.components.metadata import ARTIFACTS
 from implicitce.components.training_job import DataFiles, TrainingJob
 from implicitce.components.training_process import train_in_child
 from implicitce.interactions.dataset import Dataset
 from implicitce.models.device.cluster import configured_cluster
 
-CHECKPOINTS = "pipeline/checkpoint"
+CHECKPOINTS = f"{ARTIFACTS}/checkpoint"
 
 
 def run_fn(args: FnArgs) -> None:

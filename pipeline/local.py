@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import pyarrow as pa
-from ml_metadata.metadata_store.metadata_store import ListOptions, OrderByField
 from tfx.dsl.compiler.compiler import Compiler
 from tfx.dsl.compiler.constants import PIPELINE_RUN_ID_PARAMETER_NAME
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
@@ -28,14 +27,11 @@ from implicitce.components.documents import Document
 from implicitce.components.findings import METRICS
 from implicitce.components.history_settings import HistorySettings
 from implicitce.components.inputs import Reading
-from implicitce.components.lineage import DATABASE
+from implicitce.components.metadata import ARTIFACTS, DATABASE, newest_execution
 from implicitce.components.reporter import RunRecord
 from implicitce.pipeline.graph import create_pipeline
 from implicitce.pipeline.parts import INGEST, NEVER_CACHED
 from implicitce.pipeline.plan import Plan
-
-ARTIFACTS = "pipeline"
-METADATA = f"{ARTIFACTS}/{DATABASE}"
 
 
 class StageWatcher(Protocol):
@@ -60,7 +56,8 @@ def run_graph(
     reading: Reading | None = None,
 ) -> Document:
     """`create` takes the artifacts' folder and the metadata connection."""
-    root, connection = out / ARTIFACTS, sqlite_metadata_connection_config(str(out / METADATA))
+    root = out / ARTIFACTS
+    connection = sqlite_metadata_connection_config(str(root / DATABASE))
     graph = create(str(root), connection)
     operators = _beam_outside_the_cache(graph)
     compiled = Compiler().compile(graph)
@@ -74,7 +71,8 @@ def run_graph(
             with writing_artifacts(root), handover:
                 launcher.launch()
             _free_memory()
-            watcher.finished(stage, _last_was_cached(connection))
+            execution = newest_execution(root)
+            watcher.finished(stage, execution.last_known_state == execution.CACHED)
     finally:
         gc.unfreeze()
         prune_artifacts(root, history.keep_runs)
@@ -123,10 +121,3 @@ def _free_memory() -> None:
     gc.collect()
     pa.default_memory_pool().release_unused()
     ctypes.CDLL(None).malloc_trim(0)  # glibc's, which TensorFlow's and ScaNN's wheels need too
-
-
-def _last_was_cached(connection: Any) -> bool:
-    with Metadata(connection) as metadata:
-        newest = ListOptions(limit=1, order_by=OrderByField.ID, is_asc=False)
-        (execution,) = metadata.store.get_executions(newest)
-    return bool(execution.last_known_state == execution.CACHED)

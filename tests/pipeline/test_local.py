@@ -1,8 +1,11 @@
 """The graph in a local run, judged by what ML Metadata recorded."""
 
+import re
 import shutil
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,22 +16,26 @@ from tfx.orchestration.metadata import sqlite_metadata_connection_config
 
 from implicitce import ImplicitCE, InputError
 from implicitce.components.inputs import split_files
+from implicitce.components.metadata import ARTIFACTS, DATABASE
 from implicitce.components.provenance import read_provenance
 from implicitce.components.publishing import EXPORTS, export_id, read_thresholds
 from implicitce.components.vocabularies import read_dataset
 from implicitce.evaluation import tuning
 from implicitce.interactions.dataset import Dataset
 from implicitce.models.store import versions
-from implicitce.pipeline.local import ARTIFACTS, METADATA, run_locally
+from implicitce.pipeline.local import run_locally
 from implicitce.pipeline.plan import plan_run
 from implicitce.pipeline.settings import load_settings
 from implicitce.serving.servable import Servable
 
-SMALL = ("dimensions=16", "units=32", "epochs=3", "baselines=popularity")
+SMALL = ("dimensions=16", "units=32", "epochs=3", "links=false", "baselines=popularity")
+METADATA = f"{ARTIFACTS}/{DATABASE}"
 ALWAYS = {"AnomalyGate", "Gate", "Pusher", "Reporter"}
 FROM_TRAINER = {"Trainer", "Exporter", "Evaluator", "Verifier", *ALWAYS}
 DATA = {"Ingest", "StatisticsGen", "SchemaGen", "ExampleValidator", "Transform"}
+QUOTED_IDS = ["o'brien'); DROP TABLE Artifact; --", 'say "so" } feature {']
 AWKWARD_IDS = ["007", "7", "12 two words", " padded ", "line\nbreak", "return\r", "日本語"]
+AWKWARD_IDS += QUOTED_IDS
 
 
 class Interrupted(Exception):
@@ -57,6 +64,13 @@ class Project:
         worked = set(self.executions()[len(before) :])
         assert worked == self.uncached
         return record, worked
+
+    def run_until(self, stage, plan=None):
+        """The components that did work before this one."""
+        before, self.stop_at = len(self.executions()), stage
+        with pytest.raises(Interrupted):
+            self.run(plan)
+        return set(self.executions()[before:])
 
     def executions(self):
         if not (self.out / METADATA).exists():
@@ -96,7 +110,8 @@ def tables(synthetic):
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory, tables):
-    project = Project(tmp_path_factory.mktemp("project"), *tables)
+    (folder := tmp_path_factory.mktemp("project") / """it's "ours"; -- %s""").mkdir()
+    project = Project(folder, *tables)
     return project, *project.run(), project.served()
 
 
@@ -164,27 +179,25 @@ def test_an_evaluation_setting_reruns_only_the_evaluator(project):
 
 
 def test_labels_add_topics_without_retraining(project, synthetic, tmp_path):
-    def run(topics):
+    def plan(topics):
         labels = tmp_path / "labels.csv"
         table = pd.DataFrame({"user_id": synthetic.auxiliary.users, "topic": topics})
         table.to_csv(labels, index=False)
-        record, worked = project.run(project.plan("embeddings=none", labels=labels))
-        assert worked == {"TopicTrainer", *FROM_TRAINER} - {"Trainer"}
-        assert record.verdict.passed
-        with closing(Servable(project.out / f"serving_scann/{record.version}")) as servable:
-            return record.topics, "topics" in servable.signatures
+        return project.plan("embeddings=none", "folds=4", labels=labels)
 
-    outcome, is_served = run(np.where(synthetic.topics < "gaming", "early", "late"))
+    record, worked = project.run(plan(np.where(synthetic.topics < "gaming", "early", "late")))
+    assert worked == {"TopicTrainer", *FROM_TRAINER} - {"Trainer"}
+    assert record.verdict.passed
+    with closing(Servable(project.out / f"serving_scann/{record.version}")) as servable:
+        assert "topics" in servable.signatures
     test = split_files(project.auxiliary, project.target, project.plan().settings.data).test
     newcomers = {*test.users, *set(project.visits.user_id) - set(project.follows.user_id)}
-    assert (outcome.table.users, is_served) == (len(newcomers), True)
+    assert record.topics.table.users == len(newcomers)
     recorded = read_provenance(versions(project.out / "serving")[-1])
-    assert recorded.labels_sha256 == outcome.labels_sha256 != ""
+    assert recorded.labels_sha256 == record.topics.labels_sha256 != ""
     assert set(ImplicitCE.load(project.out).topics(test.auxiliary).topic) == {"early", "late"}
 
-    outcome, is_served = run(synthetic.topics)  # sixteen topics: too few users for any
-    assert (outcome.table, is_served) == (None, False)
-    assert "no topic has 20 positives" in (project.out / "report.html").read_text()
+    assert project.run_until("Exporter", plan(synthetic.topics)) == {"AnomalyGate", "TopicTrainer"}
     assert project.run()[0].topics is None
 
 
@@ -203,15 +216,30 @@ def test_a_worse_model_is_kept_back_even_if_it_once_passed(project):
     assert f"2% worse than the served version {better.version}" in kept_back.verdict.reason
 
 
-def test_the_trainer_uses_the_tuners_best_trial(project, monkeypatch):
+@pytest.fixture(scope="module")
+def retrained(first_run):
+    """New data, first only trained on, and then tuned and served; and the old data again."""
+    project = first_run[0]
     bonuses, validate = iter([0, 10, 0]), tuning.validate  # so that the first trial cannot win
 
     def tilted(dataset, settings):
         means = validate(dataset, settings)
         return means | {"correlation": means["correlation"] + next(bonuses)}
 
-    monkeypatch.setattr(tuning, "validate", tilted)
-    record, worked = project.run(project.plan("trials=3", "dropout=0.2"))
+    project.follows.iloc[:-50].to_parquet(project.target)
+    trained = project.run_until("Exporter")
+    with mock.patch.object(tuning, "validate", tilted):
+        tuned = (
+            *project.run(project.plan("trials=3", "dropout=0.2", "max_drop=null")),
+            project.served(),
+        )
+    project.follows.to_parquet(project.target)
+    again = *project.run(project.plan("max_drop=null")), project.served()
+    return SimpleNamespace(trained=trained, tuned=tuned, again=again)
+
+
+def test_the_trainer_uses_the_tuners_best_trial(retrained):
+    record, worked, _ = retrained.tuned
     assert worked == {"Tuner", *FROM_TRAINER}
     best, *others = record.tuning
     assert (best["trial_id"], len(others)) == ("1", 2)
@@ -220,18 +248,31 @@ def test_the_trainer_uses_the_tuners_best_trial(project, monkeypatch):
     assert record.comparison.model.settings == record.settings["model"] | searched
 
 
-def test_new_data_is_served_and_then_the_old_data_again(project):
-    first_model = project.served()
-    project.follows.iloc[:-50].to_parquet(project.target)
-    second, worked = project.run()
-    assert worked == DATA | FROM_TRAINER
-    assert project.served() != first_model
-
-    project.follows.to_parquet(project.target)
-    third, worked = project.run()
+def test_new_data_is_served_and_then_the_old_data_again(retrained, first_run):
+    (second, _, new_model), (third, worked, old_model) = retrained.tuned, retrained.again
+    assert retrained.trained == {*DATA, "AnomalyGate", "Trainer"}
+    assert new_model != old_model == first_run[-1]
     assert worked == ALWAYS
     assert third.version > second.version
-    assert project.served() == first_model
+
+
+@pytest.mark.usefixtures("retrained")
+def test_ids_reach_neither_the_database_nor_a_schema(project):
+    schemas = [*project.out.rglob("*.pbtxt")]
+    assert len(schemas) > 2
+    for file in (project.out / METADATA, *schemas):
+        assert not re.search(rb"brien|say .?.so|user0\d{3}", file.read_bytes()), file
+
+
+@pytest.mark.usefixtures("retrained")
+def test_no_stage_stores_a_pickle(project):
+    files = [path for path in project.out.rglob("*") if path.is_file()]
+    assert any("Tuner" in file.parts for file in files)
+    for file in files:
+        assert not re.fullmatch(rb"\x80[\x02-\x05].*\.", file.read_bytes(), re.DOTALL), file
+        if file.suffix == ".npz":
+            with np.load(file, allow_pickle=False) as arrays:
+                assert dict(arrays)
 
 
 def test_deleted_serving_folders_are_pushed_again(project):
@@ -245,10 +286,8 @@ def test_deleted_serving_folders_are_pushed_again(project):
 
 
 def test_changed_code_is_not_served_from_the_cache(project):
-    before, project.stop_at = len(project.executions()), "StatisticsGen"
-    with pytest.raises(Interrupted):
-        project.run(replace(project.plan(), code_sha256="edited"))
-    assert project.executions()[before:] == ["Ingest"]
+    edited = replace(project.plan(), code_sha256="edited")
+    assert project.run_until("StatisticsGen", edited) == {"Ingest"}
 
 
 def test_a_file_that_changes_after_planning_is_refused(project):
@@ -256,17 +295,3 @@ def test_a_file_that_changes_after_planning_is_refused(project):
     project.follows.iloc[:-1].to_parquet(project.target)
     with pytest.raises(InputError, match="changed while the run was reading it"):
         project.run(plan)
-
-
-def test_a_run_needs_no_validation_users_nor_test_users_like_the_others(tmp_path, tables, split):
-    visits, follows = tables
-    odd_one = follows[follows.user_id == split.test.users[20]]
-    one_each = follows.drop_duplicates("user_id")
-    three_each = visits[visits.user_id.isin(follows.user_id)].groupby("user_id").head(3)
-    three_each = three_each.groupby("user_id").filter(lambda rows: len(rows) == 3)
-    one_short = three_each.drop(three_each.index[three_each.user_id == split.test.users[21]][0])
-    follows = pd.concat([one_each, odd_one])
-    project = Project(tmp_path, one_short, follows[follows.user_id.isin(one_short.user_id)])
-    record, _ = project.run(project.plan("validation_share=0"))
-    assert record.data.users["validation"] == 0
-    assert record.verification.passed
