@@ -2,18 +2,12 @@
 
 import json
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from implicitce.cli import main
 from implicitce.components.files import sha256_of
-
-SMALL = [
-    f"--set={one}" for one in ("dimensions=16", "units=32", "epochs=3", "baselines=popularity")
-]
 
 
 @pytest.fixture
@@ -25,22 +19,20 @@ def out(tmp_path, pushed):
 
 
 @pytest.fixture
-def stopped(monkeypatch, capfd, out):
+def stopped(run_small, out):
     """The exit status and the words of a run that must leave the served files alone."""
 
     def served():
         return {path: sha256_of(path) for path in out.glob("serving*/**/*") if path.is_file()}
 
     def run(auxiliary, target, *extra):
-        before, inputs = served(), ["--auxiliary", auxiliary, "--target", target, "--out", out]
-        monkeypatch.setattr(sys, "argv", ["implicitce", "run", *map(str, inputs), *SMALL, *extra])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        said = "".join(capfd.readouterr())
+        before = served()
+        result = run_small(auxiliary, target, out, *extra)
+        said = result.stdout + result.stderr
         assert before
         assert served() == before
         assert "Trainer" not in said
-        return ended.value.code, said
+        return result.returncode, said
 
     return run
 
@@ -73,7 +65,7 @@ def test_truncated_swapped_and_shuffled_files_leave_the_old_model_served(tmp_pat
 
 
 def test_a_pinned_schema_binds_and_accept_passes_only_drift(
-    tmp_path, files, pushed, out, stopped, command
+    tmp_path, files, pushed, out, stopped, run_small, caplog
 ):
     seconds, schema = tmp_path / "visits.csv", tmp_path / "schema.pbtxt"
     visits = pd.read_csv(files.auxiliary)
@@ -106,10 +98,10 @@ def test_a_pinned_schema_binds_and_accept_passes_only_drift(
     assert "anomalies" not in said
     assert "the auxiliary file has a typical weight" in said
 
-    run = ["run", "--auxiliary", seconds, "--target", files.target, "--out", out, *SMALL, pin]
-    accepted = command(*run, "--accept", "--set=max_drop=null")
+    lenient = ["--accept", "--set=max_drop=null", "--set=links=false"]
+    accepted = run_small(seconds, files.target, out, pin, *lenient)
     assert accepted.returncode == 0, accepted.stdout + accepted.stderr
-    assert "Accepted with --accept" in (out / "run.log").read_text()
+    assert "Accepted with --accept" in caplog.text
     record = json.loads((out / "checks.json").read_text())
     assert record["accepted"]
     assert "typical weight" in record["drift"][0]

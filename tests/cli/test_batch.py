@@ -31,9 +31,9 @@ def test_recommend_writes_what_the_python_api_answers(tmp_path, pushed, newcomer
     pd.testing.assert_frame_equal(written, expected, check_dtype=False, atol=1e-5)
 
 
-def test_embed_writes_what_the_python_api_answers(tmp_path, pushed, newcomers, command):
+def test_embed_writes_what_the_python_api_answers(tmp_path, pushed, newcomers, in_process):
     out, base_path = tmp_path / "vectors.parquet", pushed.out / "serving_scann"
-    result = command("embed", "--model", base_path, "--auxiliary", newcomers, "--out", out)
+    result = in_process("embed", "--model", base_path, "--auxiliary", newcomers, "--out", out)
     assert (result.returncode, result.stderr) == (0, "")
     expected = ImplicitCE.load(pushed.out).embed(newcomers)
     pd.testing.assert_frame_equal(pd.read_parquet(out), expected, atol=1e-5)
@@ -42,8 +42,8 @@ def test_embed_writes_what_the_python_api_answers(tmp_path, pushed, newcomers, c
     assert pyarrow.parquet.read_schema(out).metadata[b"model_version"] == version.name.encode()
 
 
-def test_embed_writes_the_items(tmp_path, pushed, command):
-    result = command("embed", "--model", pushed.out, "--items", "--out", tmp_path / "items.npy")
+def test_embed_writes_the_items(tmp_path, pushed, in_process):
+    result = in_process("embed", "--model", pushed.out, "--items", "--out", tmp_path / "items.npy")
     assert (result.returncode, result.stderr) == (0, "")
     model = ImplicitCE.load(pushed.out)
     np.testing.assert_array_equal(np.load(tmp_path / "items.npy"), model.item_embeddings())

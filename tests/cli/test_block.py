@@ -1,23 +1,18 @@
 import json
 import shutil
-import subprocess
-import sys
 import time
 
 import pandas as pd
 import pytest
 
-from implicitce import Like2Vec
 from implicitce.components.champion import Challenger, write_ranks
 from implicitce.components.lineage import training_users
-from implicitce.components.publishing import EXPORTS, publish, stamp
+from implicitce.components.publishing import stamp
 from implicitce.evaluation.outcome import score_users
 from implicitce.models.loading import load_model
 from implicitce.models.store import versions
 from implicitce.serving.client import Client
-from implicitce.serving.export import export
 from implicitce.serving.server import ServerSettings, start_server
-from implicitce.serving.settings import IndexSettings
 
 
 @pytest.fixture
@@ -34,13 +29,13 @@ def answer_of(client, version):
     raise AssertionError(f"version {version.name} is not served")
 
 
-def test_a_running_server_and_recommend_drop_the_items(out, tmp_path, command, files):
+def test_a_running_server_and_recommend_drop_the_items(out, tmp_path, in_process, files):
     base, file, table = out / "serving_scann", tmp_path / "ids.csv", tmp_path / "best.csv"
     settings = ServerSettings(model_base_path=base, port=0)
     with start_server(settings) as server, Client(server.address) as client:
         before = answer_of(client, versions(base)[-1])
         pd.DataFrame({"item_id": [*before[:20], "007"]}).to_csv(file, index=False)
-        result = command("block", "--out", out, "--file", file, before[20])
+        result = in_process("block", "--out", out, "--file", file, before[20])
         assert (result.returncode, result.stderr) == (0, "")
         assert result.stdout.splitlines() == [
             "Added 22, removed 0: 22 on the list",
@@ -49,22 +44,22 @@ def test_a_running_server_and_recommend_drop_the_items(out, tmp_path, command, f
         ]
         assert answer_of(client, versions(base)[-1]) == before[21:]
 
-        command("recommend", "--model", out, "--auxiliary", files.auxiliary, "--out", table)
+        in_process("recommend", "--model", out, "--auxiliary", files.auxiliary, "--out", table)
         best = pd.read_csv(table)
         assert set(best.groupby("user_id").size()) == {10}
         assert not best.item_id.isin(before[:21]).any()
 
-        file.write_text(command("block", "--out", out, "--list").stdout)
-        result = command("block", "--out", out, "--remove", "--file", file, "other")
+        file.write_text(in_process("block", "--out", out, "--list").stdout)
+        result = in_process("block", "--out", out, "--remove", "--file", file, "other")
         assert "Not on the list: 1 ('other')\nAdded 0, removed 22" in result.stdout
         assert answer_of(client, versions(base)[-1]) == before
 
 
-def test_a_rerun_pushes_nothing_and_lineage_holds(tmp_path, files, run_small, command, pushed):
+def test_a_rerun_pushes_nothing_and_lineage_holds(tmp_path, files, run_small, in_process, pushed):
     # The cache holds absolute paths, so the shared folder is used, and put back afterwards.
     out, backup = pushed.out, shutil.copytree(pushed.out, tmp_path / "backup")
     try:
-        assert command("block", "--out", out, load_model(out).catalogue.ids[0]).returncode == 0
+        assert in_process("block", "--out", out, load_model(out).catalogue.ids[0]).returncode == 0
         first, blocked = versions(out / "serving")[-2:]
         again = run_small(files.auxiliary, files.target, out)
         assert f"Nothing changed: still serving version {blocked.name}" in again.stdout
@@ -75,31 +70,16 @@ def test_a_rerun_pushes_nothing_and_lineage_holds(tmp_path, files, run_small, co
         backup.rename(out)
 
 
-def test_a_blocklist_does_not_weaken_the_champion(out, tmp_path, command, model, split):
+def test_a_blocklist_does_not_weaken_the_champion(out, tmp_path, in_process, model, split):
     model.save(tmp_path / "new/assets.extra/implicitce")
     stamp([tmp_path / "new"], split.thresholds)
     write_ranks(tmp_path, score_users(model, split.test, "ours").ranks)
     challenger = Challenger(tmp_path / "new", tmp_path, lambda: split.test)
     before, _ = challenger.against_served(out, tmp_path / "memories")
-    command("block", "--out", out, *model.catalogue.ids[::2])
+    in_process("block", "--out", out, *model.catalogue.ids[::2])
     after, _ = challenger.against_served(out, tmp_path / "memories")
     assert (after.version > before.version, after.obstacle) == (True, None)
     assert after.served == before.served
-
-
-def test_like2vec_and_no_tensorflow(tmp_path, synthetic):
-    history, out = synthetic.target.take(slice(1)).to_table(), tmp_path / "out"
-    model = Like2Vec(dimensions=16, walks=4).fit(synthetic.target.to_table())
-    folders = [tmp_path / "export" / name for name in EXPORTS]
-    export(model, synthetic.target, *folders, IndexSettings(sample_users=100))
-    publish(tmp_path / "export", out)
-    first, *rest = model.recommend(history, 4).item_id
-    code = (
-        "import sys; from implicitce.cli import app; app(standalone_mode=False);"
-        "assert not {'tensorflow', 'keras', 'tfx'} & sys.modules.keys()"
-    )
-    subprocess.run([sys.executable, "-c", code, "block", "--out", out, first], check=True)
-    assert list(load_model(out).recommend(history, 3).item_id) == rest
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@ import json
 import re
 
 
-def test_the_demo_serves_accounts_on_each_newcomers_topic(tmp_path, command):
-    result = command("demo", cwd=tmp_path)
+def test_the_demo_serves_accounts_on_each_newcomers_topic(tmp_path, in_process, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = in_process("demo")
     assert (result.returncode, result.stderr) == (0, "")
     assert "127.0.0.1" in result.stdout
     answers = result.stdout.split("A newcomer who visited ")[1:]

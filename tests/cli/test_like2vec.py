@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,14 +19,14 @@ SMALL = [f"--set={one}" for one in ("dimensions=16", "walks=4", "user_graph_file
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, synthetic, command):
+def run(tmp_path_factory, synthetic, in_process):
     folder = tmp_path_factory.mktemp("like2vec")
     ratings = synthetic.target.to_table().to_pandas()
     ratings = ratings.assign(weight=np.maximum(6 - ratings.weight, 1), timestamp=ratings.index)
     file, out = folder / "ratings.csv", folder / "out"
     ratings.to_csv(file, index=False)
     arguments = ["like2vec", "--interactions", file, "--out", out, *SMALL]
-    result = command(*arguments)
+    result = in_process(*arguments)
     assert (result.returncode, result.stderr) == (0, "")
     metrics = json.loads((out / "metrics.json").read_text())
     return SimpleNamespace(
@@ -63,21 +65,35 @@ def test_vectors_go_to_stamped_files(run):
     assert int(users.schema.metadata[b"model_version"]) == run.metrics["version"]
 
 
-def test_a_rerun_is_cached_and_restores_a_lost_file(run, command):
+def test_a_rerun_is_cached_and_restores_a_lost_file(run, in_process):
     (run.out / "item_vectors.parquet").unlink()
-    again = command(*run.arguments)
+    again = in_process(*run.arguments)
     assert again.stdout.count("cached") == 9
     assert f"Nothing changed: still serving version {run.metrics['version']}" in again.stdout
     assert (run.out / "item_vectors.parquet").is_file()
 
 
-def test_a_truncated_file_stops_the_run(tmp_path, run, command):
+def test_a_truncated_file_stops_the_run(tmp_path, run, in_process):
     shutil.copytree(run.out / "serving", tmp_path / "serving")
     run.ratings[: len(run.ratings) // 2].to_csv(tmp_path / "half.csv", index=False)
-    result = command("like2vec", "--interactions", tmp_path / "half.csv", "--out", tmp_path, *SMALL)
+    result = in_process(
+        "like2vec", "--interactions", tmp_path / "half.csv", "--out", tmp_path, *SMALL
+    )
     assert result.returncode == 3
     assert "the interactions file looks truncated" in result.stdout
     assert "Tuner" not in result.stdout
+
+
+def test_block_takes_this_model_too_and_needs_no_tensorflow(tmp_path, run):
+    out = shutil.copytree(run.out, tmp_path / "out")
+    history = run.ratings[run.ratings.user_id == "user0007"]
+    first, *rest = load_model(out).recommend(history, 4).item_id
+    code = (
+        "import sys; from implicitce.cli import app; app(standalone_mode=False);"
+        "assert not {'tensorflow', 'keras', 'tfx'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code, "block", "--out", out, first], check=True)
+    assert list(load_model(out).recommend(history, 3).item_id) == rest
 
 
 def test_the_gate_needs_more_than_popularity(run):

@@ -1,8 +1,8 @@
 import json
 
 
-def test_a_table_on_synthetic_data_is_printed_and_written(command, tmp_path):
-    result = command("reproduce", "table1", "--out", tmp_path, "--only", "SVD")
+def test_a_table_on_synthetic_data_is_printed_and_written(in_process, tmp_path):
+    result = in_process("reproduce", "table1", "--out", tmp_path, "--only", "SVD")
     assert result.returncode == 0, result.stderr
     assert "synthetic, since no files were given" in result.stdout
     assert (tmp_path / "table1.md").read_text() in result.stdout

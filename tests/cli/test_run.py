@@ -1,10 +1,12 @@
 import hashlib
 import json
 import os
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from filelock import FileLock
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 HEADER = "user_id,item_id,weight\n"
 
@@ -34,7 +36,7 @@ def test_the_terminal_shows_stages_and_a_table_and_the_log_takes_the_rest(pushed
     assert [stage.split()[0] for stage in (stages[0], stages[-1])] == ["Ingest", "Reporter"]
     assert len(stages) == 13
     assert all(text in closing(pushed.result) for text in ("NDCG@10", "Pushed version"))
-    assert "=== Trainer ===" in (pushed.out / "run.log").read_text()
+    assert all(text in pushed.log for text in ("=== Trainer ===", "WARNING:absl:"))
 
 
 def test_an_unchanged_run_ends_as_it_did(pushed, files, run_small):
@@ -47,22 +49,60 @@ def test_an_unchanged_run_ends_as_it_did(pushed, files, run_small):
     assert (pushed.out / "metrics.json").read_text() == metrics
 
 
-def test_a_model_that_cannot_beat_popularity_is_kept_back(tmp_path, files, synthetic, run_small):
+@pytest.fixture(scope="module")
+def unpromising(tmp_path_factory, synthetic, split, run_small):
+    """One run on data with every fault that lets it reach the Gate, and that run again."""
+    folder, (longer, shorter) = tmp_path_factory.mktemp("unpromising"), split.test.users[20:22]
     # Everyone has the same ten favourites, so popularity's top ten is perfect.
     rows = [
         (user, item, weight)
         for n, user in enumerate(synthetic.auxiliary.users)
         for item, weight in [*((f"hit{rank}", 5) for rank in range(10)), (f"rare{n % 50}", 1)]
     ]
-    target, out = tmp_path / "follows.csv", tmp_path / "out"
-    pd.DataFrame(rows, columns=["user_id", "item_id", "weight"]).to_csv(target, index=False)
-    first, again = (run_small(files.auxiliary, target, out) for _ in range(2))
-    assert (first.returncode, again.returncode) == (3, 3)
-    assert "Kept back: ImplicitCE does not beat popularity" in first.stdout
-    assert closing(again) == closing(first)
-    assert not list(out.glob("serving*/*"))
-    assert json.loads((out / "metrics.json").read_text())["version"] is None
-    assert "Kept back" in (out / "report.html").read_text()
+    # All lists of a domain have one length, but for a test user's.
+    follows = pd.DataFrame([*rows, (longer, "extra", 1)], columns=["user_id", "item_id", "weight"])
+    visits = synthetic.auxiliary.to_table().to_pandas().groupby("user_id").head(3)
+    visits = visits.groupby("user_id").filter(lambda rows: len(rows) == 3)
+    visits = visits.drop(visits.index[visits.user_id == shorter][0])
+    tables = {
+        "visits.csv": visits,
+        "follows.csv": follows[follows.user_id.isin(visits.user_id)],
+        "labels.csv": pd.DataFrame(
+            {"user_id": synthetic.auxiliary.users, "topic": synthetic.topics}  # too few for any
+        ),
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / name, index=False)
+    auxiliary, target, labels, out = (folder / name for name in (*tables, "out"))
+    extra = ["--labels", labels, "--set=validation_share=0", "--set=links=false"]
+    first, again = (run_small(auxiliary, target, out, *extra) for _ in range(2))
+    assert (first.returncode, again.returncode) == (3, 3), first.stderr
+    metrics, page = (out / "metrics.json").read_text(), (out / "report.html").read_text()
+    return SimpleNamespace(
+        out=out, first=first, again=again, metrics=json.loads(metrics), page=page
+    )
+
+
+def test_a_model_that_cannot_beat_popularity_is_kept_back(unpromising):
+    assert "Kept back: ImplicitCE does not beat popularity" in unpromising.first.stdout
+    assert closing(unpromising.again) == closing(unpromising.first)
+    assert not list(unpromising.out.glob("serving*/*"))
+    assert unpromising.metrics["version"] is None
+    assert "Kept back" in unpromising.page
+
+
+def test_a_run_needs_no_validation_users_nor_test_users_like_the_others(unpromising):
+    assert unpromising.metrics["data"]["users"]["validation"] == 0
+    assert unpromising.metrics["verification"]["passed"]
+
+
+def test_too_few_labels_cost_only_the_topics_signature(unpromising):
+    assert unpromising.metrics["topics"]["table"] is None
+    for shown in (unpromising.first.stdout, unpromising.page):
+        assert "no topic has 20 positives" in shown
+    (export,) = unpromising.out.glob("pipeline/Exporter/exported/*/serving_scann")
+    (graph,) = SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs
+    assert {"recommend", "topics"} & set(graph.signature_def) == {"recommend"}
 
 
 def test_anomalies_stop_the_run_before_training(tmp_path, files, split, run_small):

@@ -1,5 +1,6 @@
 """What a command has imported by the time it ends."""
 
+import os
 import subprocess
 import sys
 
@@ -74,3 +75,37 @@ def test_refusals_need_no_tensorflow(lines, tmp_path):
     statuses, modules = after(lines, tmp_path)
     assert statuses == [2] * len(lines)
     assert not modules & TENSORFLOW
+
+
+NOISY_IMPORT = f"""
+import os, sys
+from implicitce.cli import main
+
+def speak_and_stop(event, arguments):
+    if event == "import" and arguments[0] in {TENSORFLOW}:
+        os.write(2, b"Unable to register cuFFT factory")
+        os._exit(42)
+
+sys.addaudithook(speak_and_stop)
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "embed --model MODEL --items --out items.csv",
+        "embed --model MODEL --auxiliary VISITS --out users.csv",
+        "topics --model MODEL --auxiliary VISITS --labels labels.csv",
+        "like2vec --interactions VISITS --out out",
+        "demo",
+    ],
+)
+def test_what_tensorflow_says_on_import_stays_off_the_terminal(line, tmp_path, pushed, files):
+    """For the commands that are otherwise tested in a process that has imported it."""
+    (tmp_path / "labels.csv").write_text("user_id,topic\nuser0001,jazz\n")
+    paths = {"MODEL": pushed.out, "VISITS": files.auxiliary}
+    command = [sys.executable, "-c", NOISY_IMPORT, *(paths.get(one, one) for one in line.split())]
+    options = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert (done.returncode, done.stderr) == (42, "")

@@ -38,10 +38,10 @@ def unseen(pushed, auxiliary):
 
 
 def test_a_runs_folder_is_enough_for_the_whole_table(
-    command, pushed, files, labels, split, tmp_path
+    in_process, pushed, files, labels, split, tmp_path
 ):
     inputs = ["--model", pushed.out, "--auxiliary", files.auxiliary, "--labels", labels]
-    result = command("topics", *inputs, "--out", tmp_path / "topics", "--set", "fits=1")
+    result = in_process("topics", *inputs, "--out", tmp_path / "topics", "--set", "fits=1")
     assert (result.returncode, result.stderr) == (0, "")
     assert f"Scored {len(split.test)} of the 1,200 labelled users" in result.stdout
     assert "with their positives: jazz (" in result.stdout

@@ -33,7 +33,9 @@ from implicitce.serving.servable import Servable
 from implicitce.serving.server import ServerSettings, start_server
 
 FIRST, SECOND = 1798903703, 1798903715
-SETTINGS = ("dimensions=8", "units=8", "epochs=5", "baselines=popularity", "max_drop=null")
+SETTINGS = (
+    "dimensions=8 units=8 epochs=5 links=false baselines=popularity max_drop=null keep_runs=1"
+)
 STAGES = (
     "Ingest StatisticsGen SchemaGen ExampleValidator AnomalyGate Transform Trainer Exporter "
     "Evaluator Verifier Gate Pusher Reporter"
@@ -65,7 +67,7 @@ def data(tmp_path_factory):
     return SimpleNamespace(
         auxiliary=inputs[1],
         target=inputs[3],
-        run=["run", *inputs, *(f"--set={one}" for one in SETTINGS), "--set=keep_runs=1"],
+        run=["run", *inputs, *(f"--set={one}" for one in SETTINGS.split())],
     )
 
 
@@ -115,17 +117,17 @@ def test_the_killed_runs_leave_nothing_behind_and_lineage_holds(killed, data):
     assert "/" not in text
 
 
-def test_a_server_takes_up_a_rollback_and_the_run_does_not_undo_it(killed, data, command):
+def test_a_server_takes_up_a_rollback_and_the_run_does_not_undo_it(killed, data, in_process):
     out, new = killed.out, numbers(killed.out)[-1]
     item = load_model(out).catalogue.ids[0]
-    assert command("block", "--out", out, item).returncode == 0
-    refused = command("rollback", "--out", out)
+    assert in_process("block", "--out", out, item).returncode == 0
+    refused = in_process("rollback", "--out", out)
     assert (refused.returncode, "would recommend the 1 listed" in refused.stderr) == (2, True)
-    command("block", "--out", out, "--clear")
+    in_process("block", "--out", out, "--clear")
 
     settings = ServerSettings(model_base_path=out / "serving_scann", port=0)
     with start_server(settings) as server, Client(server.address) as client:
-        result = command("rollback", "--out", out)
+        result = in_process("rollback", "--out", out)
         restored, deadline = numbers(out)[-1], time.monotonic() + 120
         assert f"Pushed version {restored}, which is the model of version {SECOND}" in result.stdout
         while client.recommend([], 5).version != restored:
@@ -133,19 +135,21 @@ def test_a_server_takes_up_a_rollback_and_the_run_does_not_undo_it(killed, data,
             time.sleep(0.05)
     assert export_id(out / f"serving/{restored}") == export_id(out / f"serving/{SECOND}")
 
-    listing = command("rollback", "--out", out, "--list").stdout
+    listing = in_process("rollback", "--out", out, "--list").stdout
     assert listing.startswith(f"{restored}  served, the model of version {SECOND}\n")
     for fact in (f"{new}  withdrawn\n", sha256_of(data.target)[:12], "ndcg@10 0.", "epochs=5"):
         assert fact in listing
 
-    again = command(*data.run, "--out", out)
+    again = in_process(*data.run, "--out", out)
     assert (again.returncode, numbers(out)[-1]) == (3, restored)
     assert "Kept back: A rollback withdrew version" in again.stdout
     assert json.loads((out / "metrics.json").read_text())["version"] is None
-    assert "no longer withdrawn" in command("rollback", "--out", out, "--to", str(new)).stdout
+    assert "no longer withdrawn" in in_process("rollback", "--out", out, "--to", str(new)).stdout
 
 
-def test_an_old_folder_rolls_back_without_tensorflow_and_recommends(old, data, command, tmp_path):
+def test_an_old_folder_rolls_back_without_tensorflow_and_recommends(
+    old, data, in_process, tmp_path
+):
     code = (
         "import sys; from implicitce.cli import app; app(standalone_mode=False);"
         "assert not {'tensorflow', 'keras', 'tfx'} & sys.modules.keys()"
@@ -157,7 +161,9 @@ def test_an_old_folder_rolls_back_without_tensorflow_and_recommends(old, data, c
     assert "The embedding space changed from {} to {}".format(*spaces) in said
     (withdrawn,) = json.loads((old / "withdrawn.json").read_text())
     assert (withdrawn["version"], withdrawn["recipe"]["model.epochs"]) == (SECOND, 4)
-    command("recommend", "--model", old, "--auxiliary", data.auxiliary, "--out", tmp_path / "a.csv")
+    in_process(
+        "recommend", "--model", old, "--auxiliary", data.auxiliary, "--out", tmp_path / "a.csv"
+    )
     expected = load_model(old / f"serving/{FIRST}").recommend(data.auxiliary, 10)
     assert list(pd.read_csv(tmp_path / "a.csv").item_id) == list(expected.item_id)
 
