@@ -29,7 +29,7 @@ _LAST_NUMBER = ".last_version"
 
 
 def stamp(exports: Iterable[Path], thresholds: Thresholds | None) -> None:
-    """Give the SavedModels of one export an id, by which `publish` knows it is being served.
+    """Give the SavedModels of one export an id, by which `push` knows it is being served.
 
     The thresholds tell a later run which users this model never saw, if it was split so.
     """
@@ -101,15 +101,6 @@ def current_blocklist(destination: Path) -> frozenset[str]:
     return ids or frozenset()
 
 
-def publish(export: Path, destination: Path) -> int:
-    """Make `export`'s SavedModels the newest versions under `destination`; return their number.
-
-    They get the folder's blocklist. Nothing is copied if they are the newest already, with it.
-    """
-    with pushing(destination):
-        return push(exports_in(export), destination, current_blocklist(destination))
-
-
 def exports_in(folder: Path) -> dict[str, Path]:
     return {name: folder / name for name in EXPORTS}
 
@@ -123,6 +114,7 @@ def push(
 ) -> int:
     """Serve these SavedModels, by export name, with this blocklist. The caller holds the lock.
 
+    Returns their version. Nothing is copied if they are the newest already, with that list.
     `link` shares their files, which suits only sources that nothing will ever write to.
     """
     newest = max((int(v.name) for v in newest_versions(destination).values()), default=0)

@@ -15,9 +15,11 @@ from implicitce.components.annotations import InputArtifact, OutputArtifact, Par
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.findings import METRICS
 from implicitce.components.history_settings import HistorySettings
-from implicitce.components.publishing import EXPORTS, publish, stamp
+from implicitce.components.publishing import EXPORTS, stamp
 from implicitce.pipeline.local import run_graph
 from implicitce.pipeline.parts import assemble
+
+from .stand_ins import publish
 
 
 def ingest(text: Parameter[str], examples: OutputArtifact[Examples]) -> None:

@@ -10,29 +10,19 @@ import pytest
 
 from implicitce import InputError
 from implicitce.components import staging
-from implicitce.components.blocked_ids import STORED, read_id_file
+from implicitce.components.blocked_ids import STORED
 from implicitce.components.blocking import change_blocklist, listed_ids
-from implicitce.components.publishing import EXPORTS, newest_versions, publish, stamp
+from implicitce.components.publishing import EXPORTS, newest_versions
+from implicitce.interactions.lists import read_items
 from implicitce.models.blocklist import GRAPH_ASSET
 from implicitce.models.store import WEIGHTS_FOLDER, versions
+
+from .stand_ins import publish, stand_in
 
 
 @pytest.fixture
 def make_export(tmp_path):
-    def make(items, can_block=True):
-        folders = [tmp_path / items / name for name in EXPORTS]
-        for folder in folders:
-            (folder / WEIGHTS_FOLDER).mkdir(parents=True)
-            (folder / WEIGHTS_FOLDER / "model.json").write_text("{}")
-            (folder / "saved_model.pb").write_text(folder.name)
-            pd.DataFrame({"id": list(items)}).to_parquet(folder / WEIGHTS_FOLDER / "items.parquet")
-            if can_block:
-                (folder / GRAPH_ASSET).parent.mkdir()
-                (folder / GRAPH_ASSET).write_bytes(bytes(len(items)))
-        stamp(folders, None)
-        return tmp_path / items
-
-    return make
+    return lambda items, **options: stand_in(tmp_path / items, items, items, **options)
 
 
 @pytest.fixture
@@ -155,6 +145,6 @@ def test_two_models_never_get_one_number(out, make_export):
 
 def test_ids_are_read_as_they_are_written(tmp_path):
     (tmp_path / "ids.csv").write_bytes('\ufeffItem_ID\r\n007\r\n\r\nNA\r\n"a,é"\r\n007'.encode())
-    assert read_id_file(tmp_path / "ids.csv") == {"007", "NA", "a,é"}
+    assert read_items(tmp_path / "ids.csv") == {"007", "NA", "a,é"}
     pd.DataFrame({"item_id": [7, 2**62]}).to_parquet(tmp_path / "ids.parquet")
-    assert read_id_file(tmp_path / "ids.parquet") == {"7", str(2**62)}
+    assert read_items(tmp_path / "ids.parquet") == {"7", str(2**62)}

@@ -4,21 +4,14 @@ import pytest
 
 from implicitce import InputError
 from implicitce.components import publishing
-from implicitce.components.publishing import EXPORTS, publish, stamp
-from implicitce.interactions.split import Thresholds
+from implicitce.components.publishing import EXPORTS
+
+from .stand_ins import publish, stand_in
 
 
 @pytest.fixture
 def make_export(tmp_path):
-    def make(name):
-        folders = [tmp_path / name / kind for kind in EXPORTS]
-        for folder in folders:
-            folder.mkdir(parents=True)
-            (folder / "saved_model.pb").write_text(f"{name} {folder.name}")
-        stamp(folders, Thresholds(0.1, 0.9))
-        return tmp_path / name
-
-    return make
+    return lambda name: stand_in(tmp_path / name, name)
 
 
 def listing(out):
@@ -33,7 +26,8 @@ def test_pushes_in_one_second_get_rising_numbers_in_both_folders(
     assert [publish(export, out) for export in (a, a, b, a)] == [100, 100, 101, 102]
     for kind in EXPORTS:
         assert listing(out)[kind] == ["100", "101", "102"]
-        assert (out / kind / "102/saved_model.pb").read_text() == f"a {kind}"
+        assert (out / kind / "102/saved_model.pb").read_text() == "a"
+        assert (out / kind / "102/variables/variables.index").read_text() == kind
 
 
 @pytest.mark.parametrize("lost", EXPORTS)
@@ -50,7 +44,7 @@ def test_a_copy_that_fails_shows_no_version_in_either_folder(tmp_path, make_expo
     out = tmp_path / "out"
     publish(make_export("a"), out)
     before, broken = listing(out), make_export("b")
-    (broken / EXPORTS[-1] / "variables").symlink_to(tmp_path / "missing")
+    (broken / EXPORTS[-1] / "lost").symlink_to(tmp_path / "missing")
     with pytest.raises(InputError, match="no new version"):
         publish(broken, out)
     assert listing(out) == before

@@ -1,5 +1,6 @@
 """Promotion, rollback, pruning and faults, on SavedModels whose files are stand-ins."""
 
+import itertools
 import json
 import shutil
 import signal
@@ -9,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from implicitce import InputError
@@ -24,14 +24,14 @@ from implicitce.components.publishing import (
     SERVING,
     export_id,
     newest_versions,
-    publish,
     settle,
-    stamp,
 )
 from implicitce.components.rollback import list_versions, roll_back
 from implicitce.components.withdrawals import WITHDRAWN, read_withdrawals
 from implicitce.models.blocklist import GRAPH_ASSET
 from implicitce.models.store import WEIGHTS_FOLDER, versions
+
+from .stand_ins import publish, stand_in
 
 SETTINGS = {
     "model": {"epochs": 3},
@@ -46,18 +46,10 @@ class Folder:
 
     def __init__(self, root):
         self.root, self.out = root, root / "out"
+        self.exports = itertools.count()
 
     def export(self, name, labels=None, kind="ImplicitCE", **settings):
-        export = self.root / f"export{len(list(self.root.glob('export*')))}"
-        for folder in (export / one for one in EXPORTS):
-            for inner in (WEIGHTS_FOLDER, "variables", "assets"):
-                (folder / inner).mkdir(parents=True)
-            (folder / WEIGHTS_FOLDER / "model.json").write_text('{"embedding_space": "s"}')
-            pd.DataFrame({"id": list("abc")}).to_parquet(folder / WEIGHTS_FOLDER / "items.parquet")
-            (folder / "saved_model.pb").write_text(name)
-            (folder / "variables/variables.index").write_text(folder.name)
-            (folder / GRAPH_ASSET).write_bytes(bytes(3))
-        stamp([export / one for one in EXPORTS], None)
+        export = stand_in(self.root / f"export{next(self.exports)}", name)
         data = {"target_sha256": name, "code_sha256": export.name, "users": 7}
         record = Provenance.of(data, SETTINGS | settings, kind=kind, labels_sha256=labels)
         (export / PROVENANCE).parent.mkdir()
@@ -304,7 +296,7 @@ def test_a_disk_that_fills_at_any_write_is_named(folder, action, new):
 FILL = """
 import shutil, sys
 from pathlib import Path
-from implicitce.components.publishing import publish
+from stand_ins import publish
 from implicitce.interactions.errors import InputError
 source, export, disk = map(Path, sys.argv[1:])
 out, filler = Path(shutil.copytree(source, disk / "out")), disk / "filler"
@@ -330,8 +322,8 @@ def test_a_real_disk_that_fills_at_any_page_of_a_push(folder):
     folder.push("a")
     change_blocklist(folder.out, "add", {"a"})
     program = [sys.executable, "-c", FILL, folder.out, folder.export("b"), disk]
-    result = subprocess.run([*mounted, *program], capture_output=True, text=True, check=True)
-    errors = result.stdout.splitlines()
+    said = subprocess.check_output([*mounted, *program], text=True, cwd=Path(__file__).parent)
+    errors = said.splitlines()
     assert len(errors) > 10
     assert all("is full (No space left on device)" in error for error in errors)
     for pages in range(len(errors)):
