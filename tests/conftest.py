@@ -12,13 +12,38 @@ from implicitce.interactions.synthetic import generate
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# One worker takes all the tests of a group, since they share costly fixtures. A top folder is a
+# group, but for the files named here. The dearest start first, so that the workers end together.
+DEAREST_FIRST = (
+    "serving",
+    "cli",
+    "models",
+    "kubeflow",
+    "docs",
+    "pipeline",
+    "cli/test_versions.py",
+    "components/test_beam.py",
+    "cli/test_demo.py",
+    "evaluation",
+    "cli/test_like2vec.py",
+)
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # or xdist orders the groups by their number of tests
+
+
+def group_of(item):
+    path = item.path.relative_to(Path(__file__).parent)
+    return path.as_posix() if path.as_posix() in DEAREST_FIRST else path.parts[0]
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests share costly fixtures, so one worker takes them all."""
+    places = {group: place for place, group in enumerate(DEAREST_FIRST)}
+    items.sort(key=lambda item: places.get(group_of(item), len(places)))
     for item in items:
-        folder = item.path.relative_to(Path(__file__).parent).parts[0]
-        item.add_marker(pytest.mark.xdist_group(folder))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
 
 
 @pytest.fixture(scope="session")
