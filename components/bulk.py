@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from implicitce.components.beam_jobs import Scratch, run_tasks
+from implicitce.components.beam_jobs import run_tasks
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.files import replacing
+from implicitce.components.scratch import Scratch
 from implicitce.interactions.lists import read_pairs
 from implicitce.interactions.matrix import Interactions
 from implicitce.models.progress import report

@@ -7,12 +7,12 @@ from tfx.types.artifact_utils import encode_split_names, get_split_uri
 from tfx.types.standard_artifacts import Examples
 
 from implicitce.components.annotations import OutputArtifact, Parameter, component
-from implicitce.components.beam_jobs import Scratch
 from implicitce.components.documents import write_document
 from implicitce.components.drift.profile import AUXILIARY, TARGET, Census
 from implicitce.components.examples import SPLITS, TEST, TRAIN, VALIDATION, write_splits
 from implicitce.components.files import require_unchanged
 from implicitce.components.inputs import Reading, looks_cut, read_and_split, split_domains
+from implicitce.components.scratch import Scratch
 from implicitce.components.sharded_ingest import Buckets
 from implicitce.interactions.input_settings import InputSettings
 from implicitce.interactions.settings import DataSettings

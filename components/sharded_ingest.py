@@ -13,11 +13,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from implicitce.components.beam_jobs import Scratch, run_tasks
+from implicitce.components.beam_jobs import run_tasks
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.drift.profile import AUXILIARY, TARGET, Census, FileProfile
 from implicitce.components.files import write_whole
 from implicitce.components.merged_census import FULL_SKETCH, census_of, merge_profiles
+from implicitce.components.scratch import Scratch
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.interactions.matrix import Interactions, sorted_codes
 from implicitce.interactions.reader import ROWS, anchored, from_rows, no_rows, roles_of, rows_in

@@ -10,7 +10,7 @@ from tfx.types.standard_artifacts import Examples
 
 from implicitce.cli.batch import write_embeddings, write_recommendations
 from implicitce.components import bulk
-from implicitce.components.beam_jobs import Scratch, check_runner
+from implicitce.components.beam_jobs import check_runner
 from implicitce.components.beam_settings import BeamSettings
 from implicitce.components.documents import read_document
 from implicitce.components.drift.profile import Census, FileProfile
@@ -18,6 +18,7 @@ from implicitce.components.examples import SPLITS, read_users, split_patterns
 from implicitce.components.files import sha256_of
 from implicitce.components.ingest import DataSummary, ingest
 from implicitce.components.inputs import Reading
+from implicitce.components.scratch import Scratch
 from implicitce.components.sharded_ingest import Buckets
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.reader import read_interactions
