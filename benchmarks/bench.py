@@ -25,6 +25,7 @@ PARTS = {
     "pipeline": "pipeline_speed:at_twitter_shape",
     "bulk": "bulk_speed:measure",
     "ingest": "ingest_speed:measure",
+    "formats": "format_speed:measure",
     "training": "training_speed:measure",
     "quality": "time_to_quality:measure",
     "serving": "serving_speed:measure",

@@ -13,6 +13,7 @@ from implicitce.interactions.formats.sheet import Column, Sheet
 from implicitce.interactions.ids import TEXT
 from implicitce.interactions.layout import Layout
 from implicitce.interactions.limits import MAX_WEIGHT
+from implicitce.interactions.matrix import sorted_codes
 from implicitce.interactions.roles import key_of, listed
 
 _GAPS = " \u00a0\u202f'\u2019"  # between thousands, beside either decimal mark
@@ -75,11 +76,13 @@ def _parse(sheet: Sheet, text: pa.ChunkedArray, mark: str | None) -> Array:
     is_open = not mark and sheet.separator == ";"  # as saved where decimals follow a comma
     if mark != "," and not (is_open and pc.any(pc.match_substring(text, ".")).as_py()):
         with suppress(pa.ArrowInvalid):  # only other columns pay for the patterns
+            text.slice(0, _SAMPLE).cast(pa.float64())  # a cast that fails often is slow
             return np.asarray(text.cast(pa.float64()).to_numpy())
-    text = pc.utf8_trim_whitespace(text)
+    distinct, codes = sorted_codes(pc.fill_null(text, ""))
+    text = pc.utf8_trim_whitespace(pa.array(distinct, pa.string()))
     if mark:
-        return _numbers(text, mark)
-    point, comma = _numbers(text, "."), _numbers(text, ",")
+        return np.asarray(_numbers(text, mark)[codes])
+    point, comma = _numbers(text, ".")[codes], _numbers(text, ",")[codes]
     misses = np.isnan(point).sum(), np.isnan(comma).sum()
     if misses == (0, 0) and (is_open or pc.any(pc.match_substring(text, ",")).as_py()):
         cause = "could have thousands or decimals; say which with the setting decimal_mark"
@@ -87,14 +90,14 @@ def _parse(sheet: Sheet, text: pa.ChunkedArray, mark: str | None) -> Array:
     if min(misses) and not np.isnan(np.fmax(point, comma)).any():
         faulty = np.isnan(point if misses[0] <= misses[1] else comma)
         sheet.refuse("weight", faulty, "has another decimal mark than other rows")
-    return point if misses[0] <= misses[1] else comma
+    return np.asarray(point if misses[0] <= misses[1] else comma)
 
 
-def _numbers(text: pa.ChunkedArray, mark: str) -> Array:
+def _numbers(text: pa.Array, mark: str) -> Array:
     gap = f"[{_GAPS}{',' if mark == '.' else '.'}]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({gap}\d{{3}})+)"
     is_number = pc.match_substring_regex(
         text, rf"^[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
     )
     plain = pc.replace_substring(pc.replace_substring_regex(text, gap, ""), mark, ".")
-    return np.asarray(pc.if_else(is_number, plain, None).cast(pa.float64()).to_numpy())
+    return np.asarray(pc.if_else(is_number, plain, None).cast(pa.float64()))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from implicitce.interactions.formats.json_lines import Record, records_of
+from implicitce.interactions.formats.json_lines import Record, batches_of
 from implicitce.interactions.formats.papers import Paper, Papers
 
 
@@ -11,7 +11,7 @@ def is_paper(record: Record) -> bool:
 
 
 def read_aminer(path: str, encoding: str) -> Papers:
-    papers = (_paper(record) for _, record in records_of(path, encoding))
+    papers = (_paper(record) for batch in batches_of(path, encoding) for record in batch)
     return Papers.collect(path, "AMiner's citations", papers)
 
 

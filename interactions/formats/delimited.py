@@ -187,8 +187,10 @@ def _check_records(text: _Text) -> None:
 
 def _without_filler(columns: list[pa.ChunkedArray], header: Sequence[str]) -> list[pa.ChunkedArray]:
     """Only rows whose first cell is blank or the header's need a closer look."""
-    first = pc.utf8_ltrim(pc.utf8_trim_whitespace(columns[0]), "\ufeff")
-    doubted = np.flatnonzero(pc.is_in(first, pa.array(["", header[0].strip()])).to_numpy())
+    first = columns[0]
+    is_blank = pc.or_(pc.equal(first, ""), pc.utf8_is_space(first))
+    is_title = pc.ends_with(first, header[0] or "\ufeff")
+    doubted = np.flatnonzero(pc.or_(is_blank, is_title).to_numpy())
     if not len(doubted):
         return columns
     rows = zip(*(column.take(doubted).to_pylist() for column in columns), strict=True)

@@ -1,6 +1,7 @@
 """JSON Lines. Numbers are kept as they were typed, since any of them may be an id."""
 
 import json
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, TypeAlias
@@ -15,47 +16,64 @@ from implicitce.interactions.roles import Roles
 
 Record: TypeAlias = dict[str, Any]
 
-_BATCH = 2**15
+_BATCH = 2**12
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
-def records_of(path: str, encoding: str) -> Iterator[tuple[int, Record]]:
-    """Each object with its line. An array's brackets and commas may stand around them."""
-    for number, line in enumerate(lines_of(path, encoding), 1):
-        if not is_decoded(line):
-            raise not_decoded(f"{path}, line {number}", encoding)
+def batches_of(path: str, encoding: str) -> Iterator[list[Record]]:
+    """The objects, many lines at a time. An array's brackets and commas may stand around them."""
+    lines = lines_of(path, encoding)
+    while batch := list(islice(lines, _BATCH)):
         try:
-            records = _DECODER.decode("[" + line.strip("[], \t\r\n") + "]")
-        except (json.JSONDecodeError, RecursionError) as error:
-            cause = getattr(error, "msg", "nested too deeply")
-            raise _not_an_object(path, number, f" ({cause})") from None
-        for record in records:
-            if not isinstance(record, dict):
-                raise _not_an_object(path, number)
-            if record:
-                yield number, record
+            records = _decode(batch)
+        except ValueError as error:
+            deque(records_of(path, encoding), 0)  # raises with the line's number
+            raise InputError(f"{path}: {error}") from error
+        if records:
+            yield records
 
 
-def _not_an_object(path: str, line: int, cause: str = "") -> InputError:
-    return InputError(
-        f"{path}, line {line}: is not a whole JSON object{cause}; each record needs its own line"
-    )
+def records_of(path: str, encoding: str) -> Iterator[tuple[int, Record]]:
+    """Each object with its line."""
+    for number, line in enumerate(lines_of(path, encoding), 1):
+        where = f"{path}, line {number}"
+        if not is_decoded(line):
+            raise not_decoded(where, encoding)
+        try:
+            records = _decode([line])
+        except ValueError as error:
+            raise InputError(
+                f"{where}: is not a whole JSON object ({error}); each record needs its own line"
+            ) from None
+        yield from ((number, record) for record in records)
+
+
+def _decode(lines: list[str]) -> list[Record]:
+    text = ",".join(filter(None, [line.strip("[], \t\r\n") for line in lines]))
+    try:
+        records = _DECODER.decode(f"[{text}]")
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(getattr(error, "msg", "nested too deeply")) from None
+    if not ({dict}.issuperset(map(type, records)) and is_decoded(text)):
+        raise ValueError("it holds something else")
+    return list(filter(None, records))
 
 
 def read_json_lines(path: str, roles: Roles) -> Sheet:
     encoding = roles.layout.encoding
-    records = (record for _, record in records_of(path, encoding))
     parts: dict[str, list[pa.Array]] = {}
     nested: dict[str, list[int]] = {}
-    rows = 0
-    while batch := list(islice(records, _BATCH)):
-        for key in dict.fromkeys(chain.from_iterable(batch)):
-            parts.setdefault(key, [pa.nulls(rows, pa.string())])
-        spare = set(roles.spare(list(parts)))
-        if not rows:
+    rows, spare = 0, []
+    for batch in batches_of(path, encoding):
+        if set().union(*batch) - parts.keys():
+            for key in dict.fromkeys(chain.from_iterable(batch)):
+                parts.setdefault(key, [pa.nulls(rows, pa.string())])
             roles.assign(list(parts), path)  # before a large file is parsed
+            spare = roles.spare(list(parts))
         for place, (key, chunks) in enumerate(parts.items()):
-            if rows and place in spare:  # a sample of these will do, and reviews are long
+            if (
+                len(chunks) > 1 and place in spare
+            ):  # a sample of these will do, and reviews are long
                 chunks.append(pa.nulls(len(batch), pa.string()))
                 continue
             values = [record.get(key) for record in batch]
