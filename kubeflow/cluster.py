@@ -53,6 +53,8 @@ class Cluster(Settings):
                 raise ValueError(f"--volume takes CLAIM=/PATH, not {claim}={path}")
             if str(PurePosixPath(path)) in _LAUNCHERS_OWN:
                 raise ValueError(f"Kubeflow's launcher uses {path}: mount {claim} beneath it")
+        if len(set(map(PurePosixPath, self.volumes.values()))) < len(self.volumes):
+            raise ValueError("each --volume needs a path of its own")
         return self
 
     @property

@@ -10,7 +10,7 @@ from implicitce.components.findings import METRICS, REPORT
 from implicitce.components.publishing import settle
 from implicitce.evaluation.gate import Verdict
 from implicitce.interactions.errors import InputError
-from implicitce.kubeflow.launcher import Call, local_path
+from implicitce.kubeflow.launcher import Call, local_path, without_placeholders
 from implicitce.kubeflow.recipes import Recipe
 from implicitce.kubeflow.turns import take_over, turn_in
 
@@ -23,8 +23,8 @@ def plan_step(call: Call, recipe: Recipe, lasting: Sequence[str]) -> None:
     paths = {name: _mounted(name, path, lasting) for name, path in given.items()}
     settle(paths["out"])  # first, as the input may be refused
     plan = recipe.make_plan(settings=settings, accept=accept, **paths)
-    outputs = {"plan": recipe.dump_plan(plan), "mark": take_over(Path(plan.out))}
-    call.reply({"parameterValues": outputs})
+    handed_on = without_placeholders(recipe.dump_plan(plan))
+    call.reply({"parameterValues": {"plan": handed_on, "mark": take_over(Path(plan.out))}})
 
 
 def _mounted(name: str, given: str, lasting: Sequence[str]) -> Path:

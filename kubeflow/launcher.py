@@ -22,6 +22,11 @@ def local_path(uri: str) -> Path:
     return Path(os.environ.get(STAGING_ROOT, "/"), _FOLDERS[scheme], key)
 
 
+def without_placeholders(json_text: str) -> str:
+    """The same JSON with no `{{`, which Kubeflow and Argo would take for a placeholder."""
+    return json_text.replace("{{", r"{\u007b")
+
+
 class Call:
     """An `ExecutorInput`, which takes the place of `{{$}}` among a container's arguments."""
 

@@ -1,5 +1,6 @@
 """The graph as a KFP v2 spec: TFX's wiring, our containers, and a step at either end."""
 
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from implicitce.components.files import replacing
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.settings import Settings
 from implicitce.kubeflow.cluster import Cluster
+from implicitce.kubeflow.launcher import without_placeholders
 from implicitce.kubeflow.recipes import RECIPES, Recipe
 from implicitce.kubeflow.stage import runs_beam, shape_of
 from implicitce.pipeline.parts import INGEST
@@ -73,12 +75,16 @@ def _with_beam(cluster: Cluster, beam: BeamSettings) -> Cluster:
 def write_spec(documents: list[Json], file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     with replacing(file) as partial:
-        partial.write_text(yaml.dump_all(documents, Dumper=_Unaliased), "utf-8")
+        partial.write_text(yaml.dump_all(documents, Dumper=_Portable), "utf-8")
 
 
-class _Unaliased(yaml.SafeDumper):
+class _Portable(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+
+# PyYAML quotes only the text that it would itself misread. Go's parser also misreads `y` and `1e5`.
+_Portable.add_implicit_resolver("!not-text", re.compile(r"[yYnN]$|[-+.]*[0-9]"), None)
 
 
 def _graph_of_any_run(recipe: Recipe, settings: Settings, paths: list[str]) -> Any:
@@ -117,7 +123,7 @@ def _add_plan(spec: Json, paths: list[str], settings: Settings) -> None:
         "outputDefinitions": {"parameters": _PLANNED},
     }
     values: Json = {name: {"componentInputParameter": name} for name in of_the_run}
-    chosen = settings.model_dump_json(exclude_unset=True)
+    chosen = without_placeholders(settings.model_dump_json(exclude_unset=True))
     values["settings"] = {"runtimeValue": {"constant": chosen}}
     _add_step(spec, PLAN, component, {"inputs": {"parameters": values}})
 

@@ -1,6 +1,7 @@
 """Start a compiled spec on open-source Kubeflow Pipelines, once or on a schedule."""
 
 import json
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -48,6 +49,11 @@ def submit(
     }
     with _client(server) as client:
         experiment = client.create_experiment(name, namespace=server.namespace).experiment_id
+        if not experiment:  # kfp reads any page as a reply with no fields
+            raise InputError(
+                f"{server.host}: answers, but not as Kubeflow Pipelines' API; "
+                "if that is a sign-in page, give --token-file"
+            )
         if not schedule:
             return str(client.run_pipeline(experiment, **job).run_id)
         _require_no_schedule(client, experiment, name)
@@ -99,26 +105,40 @@ def _require_no_schedule(client: Any, experiment: str, name: str) -> None:
             )
 
 
+class _Client(kfp.Client):
+    def get_kfp_healthz(self) -> Any:
+        """kfp's own tries for 25 seconds, and then reports a refusal as a timeout."""
+        return self._healthz_api.get_healthz()
+
+
 @contextmanager
 def _client(server: Server) -> Iterator[Any]:
     if not server.host.startswith(("http://", "https://")):
         raise InputError(f"--host takes an http:// or https:// address, not {server.host!r}")
-    try:
-        token = server.token_file.read_text().strip() if server.token_file else None
-    except OSError as error:
-        raise InputError(f"{server.token_file}: {error.strerror}") from None
+    token = _read_token(server.token_file) if server.token_file else None
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)  # that it needs a v2 backend
-            client = kfp.Client(
+            client = _Client(
                 server.host, namespace=server.namespace or "kubeflow", existing_token=token
             )
         yield client
     except ApiException as error:
         raise InputError(f"{server.host} refused ({error.status}): {_cause(error)}") from None
-    except (HTTPError, TimeoutError) as error:
+    except HTTPError as error:
         cause = getattr(error, "reason", error)
         raise InputError(f"{server.host}: no Kubeflow Pipelines answers there: {cause}") from None
+
+
+def _read_token(file: Path) -> str:
+    """Checked here, since the HTTP library's complaint would quote it."""
+    try:
+        token = file.read_text("utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from None
+    if not re.fullmatch(r"[!-~]+", token):
+        raise InputError(f"{file}: must hold one token, and nothing else")
+    return token
 
 
 def _cause(error: Any) -> str:

@@ -1,8 +1,9 @@
-"""Runs `implicitce` commands, each in a fork of this process, which has only imported libraries.
+"""Runs `implicitce` commands, each in a fork of this process, which has only imported modules.
 
 Reads a JSON job a line, and answers each with the command's exit status.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -11,9 +12,17 @@ import tempfile
 
 from implicitce.cli import main
 
+SLOW_TO_IMPORT = (
+    "gensim",
+    "implicitce.kubeflow.stage",
+    "implicitce.pipeline.graph",
+    "implicitce.pipeline.like2vec_graph",
+)
+
 if __name__ == "__main__":
-    for library in ("tfx.components", "keras", "gensim"):
-        importlib.import_module(library)
+    for module in SLOW_TO_IMPORT:
+        importlib.import_module(module)
+    gc.freeze()  # or each fork's collections would copy all of its memory
     for line in sys.stdin:
         if child := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)

@@ -8,11 +8,11 @@ import pytest
 from filelock import FileLock
 
 from implicitce import InputError
-from implicitce.cli.running import RUN_LOCK
 from implicitce.kubeflow.ends import plan_step
 from implicitce.kubeflow.launcher import STAGING_ROOT, Call, local_path
 from implicitce.kubeflow.recipes import RECIPES
 from implicitce.kubeflow.turns import take_over, turn_in
+from implicitce.pipeline.plan import RUN_LOCK
 
 RECIPE = RECIPES["implicitce"]
 
@@ -34,6 +34,7 @@ def plan(tmp_path, monkeypatch, synthetic):
         call = Call(json.dumps({"inputs": {"parameterValues": values}, "outputs": outputs}))
         plan_step(call, RECIPE, lasting)
         reply = json.loads((tmp_path / "gcs/root/step/executor_output.json").read_text())
+        assert "{{" not in reply["parameterValues"]["plan"]
         return RECIPE.load_plan(reply["parameterValues"]["plan"])
 
     return make
@@ -50,6 +51,10 @@ def test_a_plan_reads_a_mounted_bucket_and_remembers_which_settings_were_set(pla
     made = plan(["gs://"], settings='{"model": {"dropout": 0.2}}')
     assert (made.out, made.accept) == (str(tmp_path / "gcs/data/run"), True)
     assert made.settings.search_arguments()["pinned"] == ["dropout"]
+
+
+def test_a_path_that_looks_like_a_placeholder_stays_text(plan, tmp_path):
+    assert plan(["gs://"], out="gs://data/{{{$}}} é").out == str(tmp_path / "gcs/data/{{{$}}} é")
 
 
 @pytest.mark.parametrize("out", ["gs://unmounted/run", "gs://data/../run", "s3://data/run", "run"])

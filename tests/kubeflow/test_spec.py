@@ -72,6 +72,17 @@ def test_the_beam_settings_come_before_each_beam_arg(compiled):
         assert flags[-2:] == ["--direct_num_workers=3", "--labels=a=b"] * on_beam
 
 
+def test_names_and_settings_stay_text(compiled):
+    claims, odd = ["y", "1e5", "089", "null"], '/mnt/{{{$}}} "a": #é\n$(HOME)'
+    volumes = [f"--volume={claim}=/mnt/{claim}" for claim in claims]
+    text = compiled(*volumes, f"--set=schema_file={json.dumps(odd)}").read_text()
+    assert all(f"constant: '{claim}'" in text for claim in claims)
+    assert text.count("{{") == text.count("'{{$}}'")
+    tasks = next(yaml.safe_load_all(text))["root"]["dag"]["tasks"]
+    settings = tasks[PLAN]["inputs"]["parameters"]["settings"]["runtimeValue"]["constant"]
+    assert json.loads(settings) == {"checks": {"schema_file": odd}}
+
+
 def test_vertexs_sdk_takes_its_spec(compiled):
     flags = ("--platform=vertex", "--pipeline-root=gs://bucket/root", "--gpus=1")
     file = compiled(*flags, "--gpu-type=NVIDIA_L4", "--beam-arg=--runner=DataflowRunner")
@@ -98,6 +109,7 @@ def test_vertexs_sdk_takes_its_spec(compiled):
         (["--platform=vertex", "--gpus=1"], "needs a --gpu-type"),
         (["--volume=data"], "CLAIM=/PATH"),
         (["--volume=data=/gcs/"], "mount data beneath it"),
+        (["--volume=a=/data", "--volume=b=/data/"], "a path of its own"),
         (["--beam-arg=--runner=FlinkRunner"], "DirectRunner"),
         (["--set=runner=FlinkRunner"], "DirectRunner"),
         (["--set=runner=DirectRunner", "--beam-arg=--runner=DirectRunner"], "runner once"),

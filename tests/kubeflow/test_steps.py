@@ -15,10 +15,8 @@ from implicitce.components.publishing import EXPORTS, newest_versions
 
 from .backend import Processes, Run
 
-SMALL = [
-    f"--set={one}"
-    for one in ("dimensions=16", "units=32", "epochs=3", "baselines=popularity", "embeddings=none")
-]
+SMALL_MODEL = ("dimensions=16", "units=32", "layers=1", "epochs=3", "links=false")
+SMALL = [f"--set={one}" for one in (*SMALL_MODEL, "baselines=popularity", "embeddings=none")]
 
 
 @pytest.fixture(scope="module")
@@ -165,7 +163,7 @@ def test_a_spec_of_another_version_is_refused(site, out):
 
 def test_like2vec_is_pushed_too(site, compiled, processes):
     site.write(users=500)
-    small = ("--set=dimensions=16", "--set=walks=4")
+    small = ("--set=dimensions=16", "--set=walks=4", "--set=min_recall=1")  # no index to tune
     spec = compiled("--model=like2vec", f"--volume=data={site.volume}", *small)
     out = site.volume / "like2vec"
     ended = Run(spec, processes, site.folder, interactions=site.files["target"], out=out).finish()

@@ -15,11 +15,15 @@ FLAGS = [f"--{name}={path}" for name, path in PATHS.items()]
 
 class Api(BaseHTTPRequestHandler):
     def do_GET(self):
+        if self.server.in_front:
+            return self._reply(*self.server.in_front)
         kind = self._kind()
-        self._reply(200, {"multi_user": False} if kind == "healthz" else self._listing(kind))
+        return self._reply(200, {"multi_user": False} if kind == "healthz" else self._listing(kind))
 
     def do_POST(self):
         kind, body = self._kind(), json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.server.in_front:
+            return self._reply(*self.server.in_front)
         self.server.token = self.headers["Authorization"]
         if body.get("service_account") == "stranger":
             return self._reply(403, {"message": "that account is not allowed"})
@@ -37,7 +41,7 @@ class Api(BaseHTTPRequestHandler):
     def _reply(self, status, body):
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
     def log_message(self, *arguments):
         pass
@@ -48,6 +52,7 @@ def api(monkeypatch, tmp_path):
     monkeypatch.setattr("kfp.Client._LOCAL_KFP_CONTEXT", str(tmp_path / "no context"))
     with HTTPServer(("127.0.0.1", 0), Api) as server:
         server.made, server.flag = {}, f"--host=http://127.0.0.1:{server.server_port}"
+        server.in_front = None  # what a gateway says to every request
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -102,6 +107,30 @@ def test_a_fault_is_named_and_starts_nothing(kubeflow, api, spec, flags, cause):
     status, said = kubeflow("submit", spec, api.flag, *flags)
     assert (status, api.made.keys() - {"experiments"}) == (2, set())
     assert cause in said
+
+
+@pytest.mark.parametrize("flags", [[], ["--namespace=team", "--cron=@daily"]])
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, b"<html>Sign in</html>"), "if that is a sign-in page"),
+        ((401, b"Jwt is expired"), "refused (401): Unauthorized"),
+    ],
+)
+def test_a_gateway_that_wants_a_sign_in_is_named(kubeflow, api, spec, reply, cause, flags):
+    api.in_front = reply
+    status, said = kubeflow("submit", spec, api.flag, *FLAGS, *flags)
+    assert status == 2
+    assert cause in said
+
+
+@pytest.mark.parametrize("content", [b"\n", b"made-up\nmade-up", "made-up".encode("utf-16")])
+def test_a_faulty_token_is_neither_sent_nor_shown(kubeflow, api, spec, tmp_path, content):
+    (tmp_path / "token").write_bytes(content)
+    status, said = kubeflow("submit", spec, api.flag, *FLAGS, "--token-file", tmp_path / "token")
+    assert (status, api.made) == (2, {})
+    assert "must hold one token" in said
+    assert "made-up" not in said
 
 
 def test_other_files_are_refused(kubeflow, api, compiled, tmp_path):
