@@ -29,8 +29,8 @@ def with_repeats():
     "settings",
     [
         {"similarity": "cosine", "item_bias": True, "layers": 0, "loss": "bpr", "links": False},
-        {"similarity": "dot", "user_bias": True, "layers": 3, "pretraining": "none"},
-        {"similarity": "euclidean", "item_bias": True, "preset": "paper", "links": True},
+        {"similarity": "dot", "user_bias": True, "layers": 3, "preset": "paper"},
+        {"similarity": "euclidean", "item_bias": True, "user_bias": True, "pretraining": "none"},
     ],
     ids=lambda settings: "-".join(map(str, settings.values())),
 )
