@@ -22,9 +22,8 @@ from implicitce.components.drift.causes import drift_causes
 from implicitce.components.drift.profile import Census
 from implicitce.components.examples import SPLITS, TRAIN, WEIGHT_FEATURES
 from implicitce.components.files import write_whole
-from implicitce.interactions.reader import MAX_WEIGHT
-
-CHECKS = "checks.json"
+from implicitce.components.findings import CHECKS
+from implicitce.interactions.limits import MAX_WEIGHT
 
 # As in `schemas.without_lengths`: only a pinned schema bounds the length of a list.
 _LIST_LENGTHS = (

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from implicitce.components.files import remove_partials, write_whole
 
 METRICS, REPORT = "metrics.json", "report.html"
+CHECKS, INFERRED_SCHEMA = "checks.json", "inferred_schema.pbtxt"
 # A Like2Vec run also leaves these.
 ITEM_VECTORS, USER_VECTORS = "item_vectors.parquet", "user_vectors.parquet"
 USER_GRAPH_VECTORS = "user_graph_vectors.parquet"
@@ -19,5 +20,6 @@ def write_findings(folder: Path, record: BaseModel, page: str) -> None:
 
 
 def remove_unfinished(folder: Path) -> None:
-    for name in (METRICS, REPORT, ITEM_VECTORS, USER_VECTORS, USER_GRAPH_VECTORS):
+    vectors = (ITEM_VECTORS, USER_VECTORS, USER_GRAPH_VECTORS)
+    for name in (METRICS, REPORT, CHECKS, INFERRED_SCHEMA, *vectors):
         remove_partials(folder / name)

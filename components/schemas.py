@@ -8,9 +8,9 @@ from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from implicitce.components.files import write_whole
+from implicitce.components.findings import INFERRED_SCHEMA
 from implicitce.interactions.errors import InputError
 
-INFERRED_SCHEMA = "inferred_schema.pbtxt"
 _WEIGHT_RANGE = ("float_domain", True)
 _HEADING = "# Each run writes this file anew. Edit a copy, and name it in checks.schema_file.\n\n"
 

@@ -3,7 +3,8 @@ from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
 from implicitce import InputError
-from implicitce.components.schemas import INFERRED_SCHEMA, read_pinned, write_inferred
+from implicitce.components.findings import INFERRED_SCHEMA
+from implicitce.components.schemas import read_pinned, write_inferred
 
 IDS = 'feature { name: "user_id" type: BYTES %s }'
 WEIGHTS = 'feature { name: "target_weights" type: FLOAT %s }'
