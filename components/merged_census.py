@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from implicitce.components.drift.profile import Census, DataProfile, FileProfile
+from implicitce.components.drift.profile import Census, DataProfile, FileProfile, users_in_both
 from implicitce.interactions.matrix import Interactions, sorted_codes
 from implicitce.interactions.vocabulary import Vocabulary
 
@@ -48,8 +47,8 @@ def census_of(
         )
         for name, profile in profiles.items()
     }
-    first, second = (pd.Index(one.users[one.lengths > 0]) for one in totals.values())
-    return Census(DataProfile(files=files, users_in_both=first.isin(second).sum()), vocabularies)
+    in_both = users_in_both(*totals.values())
+    return Census(DataProfile(files=files, users_in_both=in_both), vocabularies)
 
 
 def _added_up(counts: pa.Table) -> Vocabulary:

@@ -2,7 +2,7 @@
 
 from implicitce.components.check_settings import CheckSettings
 from implicitce.components.drift.baseline import Baseline
-from implicitce.components.drift.comparison import Comparison, fell
+from implicitce.components.drift.comparison import FileComparison, fell
 from implicitce.components.drift.profile import AUXILIARY, TARGET, Census
 
 _OTHER = {AUXILIARY: TARGET, TARGET: AUXILIARY}
@@ -12,9 +12,8 @@ def drift_causes(today: Census, served: Baseline, settings: CheckSettings) -> li
     def compare(name: str, earlier: str) -> list[str]:
         now = today.profile.files[name], today.items[name]
         before = served.memory.files[earlier], served.known[earlier]
-        return [
-            f"the {name} file {cause}" for cause in Comparison(*now, *before, settings).causes()
-        ]
+        causes = FileComparison(*now, *before, settings).causes()
+        return [f"the {name} file {cause}" for cause in causes]
 
     found = {name: causes for name in today.items if (causes := compare(name, name))}
     if not found:

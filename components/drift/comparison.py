@@ -24,7 +24,7 @@ def fell(now: float, before: float, share: float) -> bool:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FileComparison:
     now: FileProfile
     items: Vocabulary  # today's
     memory: FileMemory

@@ -61,12 +61,11 @@ class Census:
     def of(
         cls, domains: Mapping[str, Interactions], ends_mid_line: Mapping[str, bool] | None = None
     ) -> "Census":
-        first, *others = (pd.Index(one.users[one.lengths > 0]) for one in domains.values())
         files = {
             name: FileProfile.of(domain, bool(ends_mid_line and ends_mid_line[name]))
             for name, domain in domains.items()
         }
-        in_both = first.isin(others[0]).sum() if others else None
+        in_both = users_in_both(*domains.values()) if len(domains) > 1 else None
         items = {name: Vocabulary.count(domain) for name, domain in domains.items()}
         return cls(DataProfile(files=files, users_in_both=in_both), items)
 
@@ -80,6 +79,11 @@ class Census:
     def read(cls, folder: str) -> "Census":
         profile = read_document(folder, DataProfile)
         return cls(profile, {name: read_items(_items_file(folder, name)) for name in profile.files})
+
+
+def users_in_both(one: Interactions, other: Interactions) -> int:
+    first, second = (pd.Index(domain.users[domain.lengths > 0]) for domain in (one, other))
+    return int(first.isin(second).sum())
 
 
 def read_items(file: Path) -> Vocabulary:
