@@ -3,31 +3,22 @@
 Run: python benchmarks/like2vec.py quality ml-1m.inter [--splits 5] [--plot FILE]
      python benchmarks/like2vec.py next FILE
 
-A file is in the product's format, or RecBole's tab-separated `.inter`. A missed bar exits with 1.
+A missed bar exits with 1.
 """
 
 import argparse
-import csv
 import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from implicitce.evaluation.like2vec.evaluate import TUNED_FOR_RATINGS, evaluate
 from implicitce.evaluation.like2vec.next_item import evaluate_next_item
 from implicitce.evaluation.like2vec.plots import plot
 from implicitce.evaluation.like2vec.settings import HoldOutSettings
 from implicitce.evaluation.like2vec.split import split_events
-from implicitce.interactions.events import Events, read_events
+from implicitce.interactions.events import read_events
 from implicitce.models.like2vec.settings import Like2VecSettings
-
-
-def read(path: Path) -> Events:
-    if path.suffix != ".inter":
-        return read_events(path)
-    names = ["user_id", "item_id", "weight", "timestamp"]
-    return read_events(pd.read_csv(path, sep="\t", header=0, names=names, quoting=csv.QUOTE_NONE))
 
 
 def row(*cells: object) -> None:
@@ -35,7 +26,7 @@ def row(*cells: object) -> None:
 
 
 def quality(path: Path, count: int, picture: Path | None) -> dict[str, bool]:
-    events, splits = read(path), []
+    events, splits = read_events(path), []
     for fold in range(count):
         hold_out = HoldOutSettings(fold=fold, user_graph=fold == 0)
         splits.append(evaluate(split_events(events, hold_out), Like2VecSettings(), hold_out))
@@ -74,7 +65,9 @@ def quality(path: Path, count: int, picture: Path | None) -> dict[str, bool]:
 
 
 def next_item(path: Path) -> dict[str, bool]:
-    result = evaluate_next_item(read(path), Like2VecSettings(), HoldOutSettings(max_cases=6000))
+    result = evaluate_next_item(
+        read_events(path), Like2VecSettings(), HoldOutSettings(max_cases=6000)
+    )
     row(f"{result.cases} cases", "Recall@1", "Recall@10", "95% interval", "Choice")
     for method in result.methods:
         ten = method.at[9]

@@ -1,6 +1,5 @@
 """The time and memory of Like2Vec's `fit`, with the dearer scoring."""
 
-from like2vec import read
 from page import Bar, gigabytes, table
 from timing import own_peak_bytes, seconds_of
 from workspace import Missing, Workspace
@@ -21,7 +20,7 @@ def on_synthetic_data(work: Workspace) -> str:
 def on_movielens(work: Workspace) -> str:
     if not (work.movielens and work.movielens.is_file()):
         raise Missing("--movielens to name ml-1m.inter")
-    return _fit("MovieLens-1M", read(work.movielens), Bar(20, "s", is_ceiling=True))
+    return _fit("MovieLens-1M", read_events(work.movielens), Bar(20, "s", is_ceiling=True))
 
 
 def _fit(name: str, events: Events, bar: Bar) -> str:

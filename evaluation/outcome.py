@@ -55,4 +55,4 @@ def score_users(model: Recommender, users: Cohort, name: str, new_items: bool = 
 
 
 def _columns(ids: Ids) -> Vocabulary:
-    return Vocabulary(ids, np.zeros(len(ids), np.int64))
+    return Vocabulary.uncounted(ids)

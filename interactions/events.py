@@ -10,7 +10,6 @@ from scipy import sparse
 from implicitce.interactions.arrays import Array, Ids, Sparse
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.limits import MAX_ITEMS_PER_USER
-from implicitce.interactions.lists import read_pairs as read_pairs
 from implicitce.interactions.matrix import Interactions, sorted_codes
 from implicitce.interactions.reader import anchored, check_lengths, checked_rows, no_rows
 from implicitce.interactions.source import Input, Source

@@ -17,8 +17,7 @@ from implicitce.interactions.limits import MAX_WEIGHT as MAX_WEIGHT
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.roles import Roles, listed
 from implicitce.interactions.selection import Selection, domains_in
-from implicitce.interactions.source import Input
-from implicitce.interactions.source import Source as Source
+from implicitce.interactions.source import Input, Source
 from implicitce.interactions.times import time_text
 from implicitce.interactions.weights import weights_in
 

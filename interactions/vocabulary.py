@@ -33,6 +33,11 @@ class Vocabulary:
     def count(cls, interactions: Interactions, min_users: int = 1) -> "Vocabulary":
         return cls.from_counts(interactions.items, interactions.weights.getnnz(axis=0), min_users)
 
+    @classmethod
+    def uncounted(cls, ids: Ids) -> "Vocabulary":
+        """In this order, where only the positions matter."""
+        return cls(ids, np.zeros(len(ids), np.int64))
+
     def __len__(self) -> int:
         return len(self.ids)
 

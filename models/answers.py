@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.reader import Source
+from implicitce.interactions.source import Source
 
 
 def require_k(k: int) -> None:

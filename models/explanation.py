@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.events import read_pairs
+from implicitce.interactions.lists import read_pairs
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import Source
+from implicitce.interactions.source import Source
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.history import History
 from implicitce.models.user_scorer import UserScorer

@@ -16,7 +16,8 @@ from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import Source, read_interactions
+from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.source import Source
 from implicitce.interactions.vocabulary import Items, Vocabulary
 from implicitce.models import store
 from implicitce.models.answers import require_k
@@ -216,7 +217,7 @@ class ImplicitCE(Recommender):
 
     def _use(self, scorer: Scorer) -> None:
         self.scorer = scorer
-        self._inputs = Vocabulary(scorer.input_ids, np.zeros(len(scorer.input_ids), np.int64))
+        self._inputs = Vocabulary.uncounted(scorer.input_ids)
 
 
 def fit_unfolded(dataset: Dataset, settings: ModelSettings) -> ImplicitCE:

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from implicitce.interactions.arrays import Array, Ids, Sparse
-from implicitce.interactions.events import read_pairs
-from implicitce.interactions.reader import Source
+from implicitce.interactions.lists import read_pairs
+from implicitce.interactions.source import Source
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.history import History
 

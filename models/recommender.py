@@ -10,8 +10,9 @@ import pyarrow as pa
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import Source, read_interactions
+from implicitce.interactions.reader import read_domains, read_interactions
 from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.source import Source
 from implicitce.interactions.split import pair_domains, split_users
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models.answers import Answerer
@@ -45,9 +46,7 @@ class Recommender(Answerer):
         data = DataSettings.parse(
             {"min_users": min_users, "min_interactions": min_interactions, "test_share": 0}
         )
-        everyone = pair_domains(
-            read_interactions(auxiliary), read_interactions(target), data.min_interactions
-        )
+        everyone = pair_domains(*read_domains(auxiliary, target), data.min_interactions)
         split = split_users(everyone, data)
         with terminal_bar():
             return self.fit_dataset(Dataset.count(split.known, split.is_validation, data.min_users))
@@ -86,7 +85,7 @@ class Recommender(Answerer):
         from implicitce.models.filters import Filters
         from implicitce.models.item_lists import ItemLists
 
-        k, histories = min(k, len(self.catalogue)), self._read_histories(auxiliary)
+        k, histories = min(k, len(self.catalogue)), read_interactions(auxiliary)
         excluded, allowed = (
             None if pairs is None else ItemLists.read(pairs, histories.users, self.catalogue)
             for pairs in (exclude, allow)
@@ -109,6 +108,3 @@ class Recommender(Answerer):
                     "score": scores[users, places],
                 }
             )
-
-    def _read_histories(self, source: Source) -> Interactions:
-        return read_interactions(source)

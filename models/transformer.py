@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from implicitce.interactions.arrays import Array, Ids
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import Source, read_interactions
+from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.source import Source
 from implicitce.models.loading import AnyModel, load_model
 from implicitce.models.vectors import user_vectors
 

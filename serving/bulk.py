@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.events import read_events
-from implicitce.interactions.reader import Source, read_interactions
+from implicitce.interactions.reader import read_interactions
+from implicitce.interactions.source import Source
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.models import store
 from implicitce.models.answers import Answerer
@@ -63,7 +63,6 @@ class IndexedRecommender(Answerer):
     def __init__(self, path: str | os.PathLike[str], threads: int | None = None) -> None:
         self.version = require_indexed_version(path)
         self._weights = self.version / store.WEIGHTS_FOLDER
-        self._kind = store.read_header(self._weights).kind
         self._item_ids = store.read_item_ids(self._weights)
         self._input_ids = read_input_ids(self._weights)
         self._threads = threads or _cores()
@@ -92,8 +91,7 @@ class IndexedRecommender(Answerer):
         """What passes a served limit is refused at once, before any block is asked for."""
         if min(k, len(self._item_ids)) > MAX_K:
             raise InputError(f"k = {k:,} is above the index's {MAX_K:,}; ask for exact answers")
-        is_timed = self._kind == "Like2Vec"
-        histories = read_events(auxiliary).totals() if is_timed else read_interactions(auxiliary)
+        histories = read_interactions(auxiliary)
         questions = Questions.of(histories, min(k, len(self._item_ids)), self._input_ids)
         for name, pairs in (("exclude", exclude), ("allow", allow)):
             if pairs is not None:
@@ -103,7 +101,7 @@ class IndexedRecommender(Answerer):
 
     @cached_property
     def _catalogue(self) -> Vocabulary:
-        return Vocabulary(self._item_ids.to_numpy(), np.zeros(len(self._item_ids), np.int64))
+        return Vocabulary.uncounted(self._item_ids.to_numpy())
 
     def _in_order(
         self, work: Callable[[Task], pa.Table], tasks: Iterable[Task]

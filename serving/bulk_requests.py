@@ -12,7 +12,7 @@ from scipy import sparse
 from implicitce.interactions.arrays import Array, Ids, Sparse
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import Source
+from implicitce.interactions.source import Source
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.serving.columns import padded_columns
 from implicitce.serving.limits import MAX_FILTER, MAX_HISTORY

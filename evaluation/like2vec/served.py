@@ -62,7 +62,7 @@ def compare_with_served(
     """Recall@10 per user, on the test cases that were held out from `served` too."""
     # Both rank one catalogue, in which every held-out item has a place.
     ids = pd.unique(np.concatenate([ours.catalogue.ids, served.catalogue.ids, split.test.items]))
-    common = Vocabulary(ids, np.zeros(len(ids), np.int64))
+    common = Vocabulary.uncounted(ids)
     cases = cases_of(split, split.test, common, hold_out)
     unseen = theirs.holds(split.test.users[cases.users], ids[cases.items])
     cases = replace(cases, users=cases.users[unseen], items=cases.items[unseen])

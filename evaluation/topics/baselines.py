@@ -138,7 +138,7 @@ BASELINES = {
 def _union(groups: Sequence[Interactions]) -> Interactions:
     """Every user who has a history, with the first one found for them."""
     ids = np.unique(np.concatenate([group.items for group in groups]))
-    items = Vocabulary(ids, np.zeros(len(ids), np.int64))
+    items = Vocabulary.uncounted(ids)
     users = np.concatenate([group.users for group in groups])
     weights = sparse.vstack([items.encode(group) for group in groups], format="csr")
     filled = np.flatnonzero(weights.getnnz(axis=1))

@@ -13,10 +13,12 @@ import pyarrow as pa
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.dataset import Dataset
 from implicitce.interactions.errors import InputError
-from implicitce.interactions.events import Events, read_events, read_pairs
+from implicitce.interactions.events import Events, read_events
+from implicitce.interactions.lists import read_pairs
 from implicitce.interactions.matrix import Interactions
-from implicitce.interactions.reader import Source
+from implicitce.interactions.reader import read_interactions
 from implicitce.interactions.settings import DataSettings
+from implicitce.interactions.source import Source
 from implicitce.interactions.vocabulary import Items, Vocabulary
 from implicitce.models import store
 from implicitce.models.descent import Descent, RetrainingSettings
@@ -90,7 +92,7 @@ class Like2Vec(Recommender):
             self._use(self.catalogue, arrays, self._users)
 
         least, blocked = RetrainingSettings.parse(retraining).min_similarity, self.blocked
-        descent = succeed(self, champion, self._read_histories(histories), least, rotate)
+        descent = succeed(self, champion, read_interactions(histories), least, rotate)
         self.descent = descent.model_copy(update={"why_cold": "Like2Vec has no warm start"})
         self.blocked = blocked
         return self
@@ -110,7 +112,7 @@ class Like2Vec(Recommender):
     def explain(self, histories: Source, pairs: Source) -> pd.DataFrame:
         """As `ImplicitCE.explain`."""
         catalogue = self.catalogue
-        return explain(self.scorer, catalogue, self.history, self._read_histories(histories), pairs)
+        return explain(self.scorer, catalogue, self.history, read_interactions(histories), pairs)
 
     def steer(
         self,
@@ -153,7 +155,7 @@ class Like2Vec(Recommender):
         """
         if k < 1 or by not in ("items", "users"):
             raise InputError(f"k must be at least 1, and by 'items' or 'users'; not {k} and {by!r}")
-        known, (users, items) = read_events(ratings).totals(), read_pairs(pairs)
+        known, (users, items) = read_interactions(ratings), read_pairs(pairs)
         matrix = self.catalogue.encode(known)
         if not matrix.nnz:
             raise InputError("the ratings hold no item that the model knows")
@@ -173,13 +175,13 @@ class Like2Vec(Recommender):
 
     def embed_blocks(self, histories: Source) -> Iterator[pa.Table]:
         """`embed`, a few users at a time."""
-        for block in self._read_histories(histories).blocks(_EMBED_BLOCK):
+        for block in read_interactions(histories).blocks(_EMBED_BLOCK):
             history = self.history(block)
             yield vector_table("user_id", block.users, np.asarray(self.scorer.embed(history)))
 
     def embed_user_graph(self, interactions: Source) -> pa.Table:
         """As `embed`, from walks on these users' own graph. Each call has a space of its own."""
-        everyone = read_events(interactions).totals()
+        everyone = read_interactions(interactions)
         vectors = user_embeddings(everyone.weights, self.settings)
         if not vectors.any():
             raise InputError("the user graph has no edges: no two users share more than by chance")
@@ -217,9 +219,6 @@ class Like2Vec(Recommender):
     @property
     def _space(self) -> ItemSpace:
         return ItemSpace(self.catalogue, np.asarray(self.scorer.arrays["directions"]), self.blocked)
-
-    def _read_histories(self, source: Source) -> Interactions:
-        return read_events(source).totals()
 
     def _fit(self, dataset: Dataset) -> None:
         raise TypeError("Like2Vec learns from one domain: call fit(interactions)")

@@ -14,7 +14,7 @@ toml        Loaded as a run's settings.
 csv, json   Parsed.
 protobuf X  Read as the message X, by the code that reads such a file.
 promql      Its metrics must be the server's.
-text        Output or a formula: not checked. An `error: ` message needs no language.
+text        Output or a formula: not checked.
 
 A file's name after the language, as in "```csv log.csv", also writes the block to that file.
 A line `<!-- not run: the reason -->` before a python or sh block has it checked, and not run.
@@ -65,8 +65,6 @@ class Walkthrough:
             case "promql":
                 _check_metrics(block.text)
             case "text":
-                pass
-            case "" if block.text.startswith("error: "):
                 pass
             case _:
                 pytest.fail(f"unknown kind of block: {block.language!r}\n\n{__doc__}")
