@@ -16,7 +16,7 @@ from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex, TunedIndex
 from implicitce.serving.recall import sample_users
 from implicitce.serving.settings import IndexSettings
-from implicitce.serving.signatures import signatures_of
+from implicitce.serving.signatures import IndexedCopy, save_signatures
 from implicitce.serving.tuning import Probe, blend, cheapest_effort
 from implicitce.serving.warmup import write_warmup
 
@@ -45,7 +45,7 @@ def export(
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise InputError(f"{folder}: already exists; export to a new or empty folder")
 
-    report("Building and tuning the index", 0, 3)
+    report("Building and tuning the index", 0, 2)
     sample = sample_users(histories, settings.sample_users)
     real = Probe.of_users(model, sample)
     size = len(model.catalogue)
@@ -61,16 +61,13 @@ def export(
         outcome.leaves = index.leaves
         outcome.leaves_to_search, outcome.candidates = effort[:2]
 
-    report("Writing the stock model", 1, 3)
+    report("Writing the SavedModels", 1, 2)
     model.save(stock / WEIGHTS_FOLDER)
     shutil.copytree(stock / WEIGHTS_FOLDER, scann / WEIGHTS_FOLDER, copy_function=_link_or_copy)
-    with signatures_of(model) as signatures:
-        signatures.save(stock)
-        report("Writing the ScaNN model", 2, 3)
-        signatures.save(scann, search)
+    save_signatures(model, stock, IndexedCopy(scann, search))
     for folder in (stock, scann):
         write_warmup(model, folder)
-    report("Writing the ScaNN model", 3, 3)
+    report("Writing the SavedModels", 2, 2)
     return outcome
 
 

@@ -1,11 +1,10 @@
 """The signatures of an exported model: they read a request and hand it to the scorer."""
 
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
@@ -30,13 +29,21 @@ COLUMNS = [
 ]
 
 
-@contextmanager
-def signatures_of(model: AnyModel) -> Iterator["Signatures"]:
+class IndexedCopy(NamedTuple):
+    folder: Path
+    scann: TunedIndex | None  # None: it too searches exactly
+
+
+def save_signatures(model: AnyModel, folder: Path, indexed: IndexedCopy | None = None) -> None:
+    """Write the model's graph, which searches exactly, and a copy that uses an index."""
     with tempfile.TemporaryDirectory() as scratch:
-        yield Signatures(model, BlockedItems(model, Path(scratch)))
+        signatures = _Signatures(model, BlockedItems(model, Path(scratch)))
+        signatures.save(folder, None)
+        if indexed:
+            signatures.save(*indexed)
 
 
-class Signatures:
+class _Signatures:
     """What does not use an index is built and traced once, however often it is saved."""
 
     def __init__(self, model: AnyModel, blocked: BlockedItems) -> None:
@@ -54,8 +61,7 @@ class Signatures:
         if self._classifier:
             self._exact["topics"] = _traced(self.topics)
 
-    def save(self, folder: Path, scann: TunedIndex | None = None) -> None:
-        """Write the model's graph. Without an index, it searches exactly."""
+    def save(self, folder: Path, scann: TunedIndex | None) -> None:
         functions = dict(self._exact)
         if scann:
             functions |= self._for_users(scann.index.searching(scann.for_users))

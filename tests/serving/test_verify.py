@@ -10,7 +10,7 @@ from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.models.topics import TopicClassifier
 from implicitce.serving.index import Effort, ScannIndex, TunedIndex
 from implicitce.serving.settings import IndexSettings
-from implicitce.serving.signatures import signatures_of
+from implicitce.serving.signatures import IndexedCopy, save_signatures
 from implicitce.serving.verify import verify
 
 SETTINGS = IndexSettings()
@@ -82,9 +82,8 @@ def test_a_search_that_is_too_narrow_fails(large, tmp_path):
     index = ScannIndex(model.scorer.item_vectors.numpy(), partitioned=True)
     for folder in (stock, scann):
         model.save(folder / WEIGHTS_FOLDER)
-    with signatures_of(model) as signatures:
-        signatures.save(stock)
-        signatures.save(scann, TunedIndex(index, Effort(leaves=1, candidates=32)))
+    narrow = TunedIndex(index, Effort(leaves=1, candidates=32))
+    save_signatures(model, stock, IndexedCopy(scann, narrow))
     outcome = verify(model, large.new_users, stock, scann, SETTINGS)
     assert not outcome.passed
     assert 0.1 < outcome.scann_recall < 0.95

@@ -58,3 +58,10 @@ def test_a_faulty_warm_up_fails_the_load(serving, shelf, records, content, cause
 def test_warm_up_can_be_turned_off(serving, shelf, answering):
     with serving(shelf.publish(1, extra={WARMUP: b"junk"}), enable_model_warmup=False) as caller:
         assert answering(caller) == 1
+
+
+def test_no_caller_waits_for_a_signature_to_be_compiled(serving, shelf, answering, monkeypatch):
+    with serving(shelf.publish(1)) as caller:
+        monkeypatch.setattr(tf.compat.v1.Session, "_make_callable_from_options", None)
+        assert answering(caller) == 1
+        assert caller.ask("total", x=[1.0], other=[2.0])["total"] == 3
