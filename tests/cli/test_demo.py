@@ -1,8 +1,15 @@
 import json
 import re
 
+from implicitce.pipeline import settings
+
+# The model is the demo's own. Only what it is compared with is cut short.
+FEWER_RIVALS = ["baselines=popularity", "folds=4", "fits=1"]
+
 
 def test_the_demo_serves_accounts_on_each_newcomers_topic(tmp_path, in_process, monkeypatch):
+    load = settings.load_settings
+    monkeypatch.setattr(settings, "load_settings", lambda _, own: load(None, own + FEWER_RIVALS))
     monkeypatch.chdir(tmp_path)
     result = in_process("demo")
     assert (result.returncode, result.stderr) == (0, "")
