@@ -7,10 +7,10 @@ import pytest
 from implicitce import ImplicitCE
 from implicitce.interactions.labels import read_labels
 from implicitce.interactions.synthetic import generate
-from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.models.topics import TopicClassifier
 from implicitce.models.vectors import user_vectors
-from implicitce.serving.signatures import save_signatures
+from implicitce.serving.export import export
+from implicitce.serving.settings import IndexSettings
 
 FOLLOWERS, VISITORS = 500, 600
 
@@ -37,6 +37,5 @@ def demo(tmp_path_factory):
     visitors = data.auxiliary.take(slice(FOLLOWERS, None))
     labels = read_labels(tables["topics"]).for_users(visitors.users)
     model.classifier = TopicClassifier.fit(user_vectors(model, visitors), labels)
-    model.save(folder / "serving/1" / WEIGHTS_FOLDER)
-    save_signatures(model, folder / "serving/1")
+    export(model, visitors, folder / "serving/1", folder / "serving_scann/1", IndexSettings())
     return folder

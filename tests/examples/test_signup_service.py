@@ -38,7 +38,9 @@ def service(examples):
 
 
 def serving(demo):
-    return start_server(ServerSettings(model_base_path=demo / "serving", model_name="demo", port=0))
+    return start_server(
+        ServerSettings(model_base_path=demo / "serving_scann", model_name="demo", port=0)
+    )
 
 
 @pytest.fixture(scope="module")
