@@ -22,6 +22,7 @@ _MODULES = {
     "pyyaml": "yaml",
     "scikit-learn": "sklearn",
     "scipy": "scipy.sparse",
+    "setuptools": "pkg_resources",
     "tensorflow-metadata": "tensorflow_metadata.proto.v0.schema_pb2",
     "tensorflow-serving-api": "tensorflow_serving.apis.predict_pb2",
     "tfx": "tfx.components",
