@@ -1,13 +1,10 @@
-from typing import Annotated
-
 import typer
 
+from implicitce.cli.options import AsJson
 from implicitce.cli.status import CRASHED
 
 
-def doctor(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON")] = False,
-) -> None:
+def doctor(as_json: AsJson = False) -> None:
     """Check this machine and the installed libraries, and say how to mend what is wrong.
 
     Exits with 1 after a fault that would stop a run. A warning alone exits with 0.

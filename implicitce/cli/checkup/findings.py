@@ -19,6 +19,7 @@ def is_healthy(findings: Sequence[Finding]) -> bool:
 
 
 def to_json(findings: Sequence[Finding]) -> str:
+    """Not by way of `answering`, as that needs pydantic, which may be what is broken."""
     return json.dumps({"ok": is_healthy(findings), "findings": [*map(asdict, findings)]}, indent=2)
 
 
