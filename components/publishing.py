@@ -1,6 +1,5 @@
 """Put exports into their serving folders: whole or not at all, and under one new number."""
 
-import os
 import shutil
 import time
 import uuid
@@ -19,6 +18,7 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.split import Thresholds
 from implicitce.models.blocklist import write_blocklist
 from implicitce.models.store import versions
+from implicitce.serving.linking import link_or_copy
 
 SERVING, SERVING_SCANN = EXPORTS = ("serving", "serving_scann")
 
@@ -161,16 +161,8 @@ def _copy(source: Path, draft: Path, link: bool) -> None:
     for child in source.iterdir():
         if child.is_dir():
             _copy(child, draft / child.name, link)
-        elif not (link and _link(child, draft / child.name)):
-            shutil.copyfile(child, draft / child.name)
-
-
-def _link(source: Path, copy: Path) -> bool:
-    try:
-        os.link(source.resolve(), copy)
-    except OSError:  # a file system without links, or another user's file
-        return False
-    return True
+        else:
+            (link_or_copy if link else shutil.copyfile)(child, draft / child.name)
 
 
 def _apply_blocklist(draft: Path, blocked: Set[str], digest: str) -> None:

@@ -3,6 +3,9 @@
 from typing import Any, TypeAlias
 
 import numpy.typing as npt
+
+# Arrow before 14 unpickles a column's type from any file. All that read one import this module.
+import pyarrow_hotfix  # noqa: F401
 from scipy import sparse
 
 Array: TypeAlias = npt.NDArray[Any]

@@ -13,7 +13,6 @@ from implicitce.interactions.formats.sheet import Sheet
 from implicitce.interactions.ids import ids_in
 from implicitce.interactions.layout import Layout
 from implicitce.interactions.limits import MAX_ITEMS_PER_USER
-from implicitce.interactions.limits import MAX_WEIGHT as MAX_WEIGHT
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.roles import Roles, listed
 from implicitce.interactions.selection import Selection, domains_in

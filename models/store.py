@@ -140,7 +140,7 @@ def _read_blocked(file: Path, items: int) -> Array | None:
 def _loading(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: cannot load the model: {error}") from error
 
 

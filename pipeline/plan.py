@@ -34,7 +34,7 @@ RUN_LOCK = ".run.lock"  # in the run's folder, held by whichever run is using it
 
 _FOLDERS = ("interactions", "metrics", "models", "evaluation", "serving", "components", "pipeline")
 _LIBRARIES = ("gensim", "keras", "scann", "tensorflow", "tfx")
-_WILDCARDS = "*?[]"
+_WILDCARDS = "*?[]\\"
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from implicitce.models.loading import AnyModel
 from implicitce.models.progress import report
 from implicitce.models.store import WEIGHTS_FOLDER
 from implicitce.serving.index import FULL_SCAN, Effort, ScannIndex, TunedIndex
+from implicitce.serving.linking import link_or_copy
 from implicitce.serving.recall import sample_users
 from implicitce.serving.settings import IndexSettings
 from implicitce.serving.signatures import IndexedCopy, save_signatures
@@ -63,7 +64,7 @@ def export(
 
     report("Writing the SavedModels", 1, 2)
     model.save(stock / WEIGHTS_FOLDER)
-    shutil.copytree(stock / WEIGHTS_FOLDER, scann / WEIGHTS_FOLDER, copy_function=_link_or_copy)
+    shutil.copytree(stock / WEIGHTS_FOLDER, scann / WEIGHTS_FOLDER, copy_function=link_or_copy)
     save_signatures(model, stock, IndexedCopy(scann, search))
     for folder in (stock, scann):
         write_warmup(model, folder)
@@ -96,10 +97,3 @@ def _effort_for_items(model: AnyModel, index: ScannIndex, settings: IndexSetting
         return None
     probe = Probe.of_items(model, -(-settings.sample_users // 4))
     return cheapest_effort(index, [probe], settings.min_recall)
-
-
-def _link_or_copy(source: str, destination: str) -> None:
-    try:
-        os.link(source, destination)
-    except OSError:  # another file system, or one without links
-        shutil.copy2(source, destination)

@@ -80,7 +80,7 @@ def served_baseline(destination: Path, today: Census) -> Baseline | None:
     for version in newest_versions(destination).values():
         try:
             vocabularies = _vocabularies(version, today)
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
             logging.warning("Cannot compare the data with %s: %s", version, error)
             continue
         known = _ids(vocabularies)

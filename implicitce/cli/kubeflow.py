@@ -73,12 +73,15 @@ def compile_(
         raise InputError(f"{spec}: the spec must be a .yaml file")
     check_writable(spec.resolve().parent)
     settings = load_as(RECIPES[model.value].settings, config, assignments or ())
+    volumes = dict(one.partition("=")[::2] for one in volume or ())
+    if len(volumes) < len(volume or ()):
+        raise InputError("--volume names a claim twice, and each is mounted at one path")
     cluster = Cluster.parse(
         {
             "image": image,
             "platform": platform.value,
             "pipeline_root": pipeline_root,
-            "volumes": dict(one.partition("=")[::2] for one in volume or ()),
+            "volumes": volumes,
             "beam_args": beam_arg or (),
             "trainer_image": trainer_image,
             "gpus": gpus,

@@ -27,7 +27,7 @@ def open_one(source: Path | pd.DataFrame | pa.Table, roles: Roles) -> Opened:
     name = str(source) if isinstance(source, Path) else IN_MEMORY
     try:
         return _open_file(source, roles) if isinstance(source, Path) else read_memory(source, roles)
-    except (pa.ArrowException, OSError, EOFError, UnicodeError, csv.Error) as error:
+    except (pa.ArrowException, OSError, EOFError, UnicodeError, RuntimeError, csv.Error) as error:
         raise InputError(f"{name}: cannot be read: {why_unreadable(name, error)}") from error
 
 

@@ -77,7 +77,7 @@ def is_data(cells: Sequence[str], header: Sequence[str]) -> bool:
 def check_title(above: Sequence[Sequence[str]], header: Sequence[str], where: str) -> None:
     """What stands above the header is dropped, so it must not be data."""
     width = sum(bool(title.strip()) for title in header)
-    if width > 1 and above and sum(bool(cell.strip()) for cell in above[-1]) == width:
+    if above and sum(bool(cell.strip()) for cell in above[-1]) == width:
         raise InputError(
             f"{where}: the header stands right below what looks like data; "
             "move it to the top, or put an empty line above it"

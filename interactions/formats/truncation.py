@@ -26,7 +26,7 @@ def why_unreadable(path: str, error: Exception) -> str:
         first, last = _ends(path, len(_PARQUET_MARK))
         if first == _PARQUET_MARK != last:
             return "the file is truncated: it begins as Parquet, and has no Parquet footer"
-    return str(error)
+    return str(error).partition("\n")[0]
 
 
 def _ends(path: str, size: int) -> tuple[bytes, bytes]:

@@ -121,7 +121,7 @@ def test_anomalies_stop_the_run_before_training(tmp_path, files, split, run_smal
         (None, "bad.csv: no such file"),
         ("", "bad.csv: the file is empty"),
         (HEADER, "bad.csv: has a header but no rows"),
-        ("user,item_id\nu,i\n", "bad.csv, line 1: no user_id column"),
+        ("who,item_id\nu,i\n", "bad.csv, line 1: no user_id column"),
         (HEADER + "u,i,1\nu,j,-1\n", "bad.csv, line 3: weight '-1' is negative"),
         (HEADER + "u,i,lots\n", "bad.csv, line 2: weight 'lots' is not a number"),
         (HEADER + "stranger,i,1\n", "bad.csv: no user has interactions in both domains"),
@@ -158,7 +158,7 @@ def test_bad_settings_leave_an_earlier_run_alone(pushed, files, refusal, extra, 
     ("text", "cause"),
     [
         (None, "labels.csv: no such file"),
-        ("user_id,label\nuser0001,a\n", "labels need exactly"),
+        ("user_id,genre\nuser0001,a\n", "no topic column"),
         ("user_id,topic\n1,chess\n", "labels.csv: no labelled user is in the data"),
     ],
 )
@@ -176,6 +176,7 @@ def test_an_unusable_folder_is_refused(tmp_path, files, refusal):
     assert "is a file" in refusal(*run, files.target)
     assert "is a file" in refusal(*run, files.target / "out")
     assert "file pattern" in refusal(*run, tmp_path / "run[1]")
+    assert "file pattern" in refusal(*run, tmp_path / "runs\\first")
     with FileLock(tmp_path / ".run.lock"):
         assert "another run is using this folder" in refusal(*run, tmp_path)
 

@@ -91,6 +91,6 @@ def test_a_model_saved_from_python_needs_its_whole_target(unseen, pushed, files,
 
 def test_bad_arguments_are_named(refusal, pushed, files, labels):
     inputs = ["topics", "--model", pushed.out, "--auxiliary", files.auxiliary, "--labels"]
-    assert "header user_id,topic" in refusal(*inputs, files.target)
+    assert "no topic column" in refusal(*inputs, files.target)
     assert "where the run needs a folder" in refusal(*inputs, labels, "--out", labels)
-    assert "did you mean 'folds'" in refusal(*inputs, labels, "--set", "fold=3")
+    assert "did you mean 'topics.folds'" in refusal(*inputs, labels, "--set", "fold=3")

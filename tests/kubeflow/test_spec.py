@@ -107,6 +107,7 @@ def test_vertexs_sdk_takes_its_spec(compiled):
         (["--platform=vertex", "--pipeline-root=s3://root"], "must start with gs://"),
         (["--platform=vertex", "--volume=data=/data"], "Vertex mounts no volumes"),
         (["--platform=vertex", "--gpus=1"], "needs a --gpu-type"),
+        (["--volume=a=/one", "--volume=a=/two"], "names a claim twice"),
         (["--volume=data"], "CLAIM=/PATH"),
         (["--volume=data=/gcs/"], "mount data beneath it"),
         (["--volume=a=/data", "--volume=b=/data/"], "a path of its own"),
