@@ -111,6 +111,18 @@ def test_each_library_that_fails_to_load_is_blamed_and_those_built_on_it_are_not
     assert found["Imports"].detail.endswith(": scann")
 
 
+def test_one_cause_is_one_fault(doctor):
+    found = doctor(
+        distribution("implicitce", requires=["numpy>=9", "scipy", "orjson", "tomli"])
+        | {"numpy.py": "1 / 0", "orjson.py": "import tomli", "tomli.py": "raise OSError('short')"}
+    )
+    assert having("fault", found) == {"numpy", "orjson"}
+    assert found["numpy"].detail.endswith("requires >=9")
+    assert found["Imports"].detail.endswith(": scipy")
+    assert found["orjson"].detail.startswith("does not load (nor tomli): OSError: short")
+    assert f"tomli=={metadata.version('tomli')}" in found["orjson"].remedy
+
+
 def test_it_answers_without_the_library_that_reads_versions(doctor):
     found = doctor({"packaging.py": "raise ImportError('gone')"})
     assert having("fault", found) == {"Versions"}

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
+
+Status: TypeAlias = Literal["ok", "warning", "fault", "skipped"]  # only a fault stops runs
 
 
 @dataclass(frozen=True)
 class Finding:
     subject: str
-    status: Literal["ok", "warning", "fault", "skipped"]  # only a fault stops runs
+    status: Status
     detail: str
     remedy: str | None = None
 

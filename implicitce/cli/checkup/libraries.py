@@ -3,9 +3,10 @@
 import importlib
 import shlex
 from collections.abc import Generator, Iterator, Mapping
+from importlib import metadata
 
 from implicitce.cli.checkup.child import Child, Failure
-from implicitce.cli.checkup.findings import Finding
+from implicitce.cli.checkup.findings import Finding, Status
 from implicitce.cli.checkup.requirements import PACKAGE, Need, library_needs, python_need
 
 START_AFRESH = "install implicitce in a new Python 3.10 environment"
@@ -47,8 +48,8 @@ def check_libraries(child: Child) -> Generator[Finding, None, set[str]]:
     return (yield from _imports(child, needs))
 
 
-def reinstalling(name: str, version: str | None) -> str:
-    pinned = shlex.quote(f"{name}=={version}")
+def reinstalling(*names: str) -> str:
+    pinned = shlex.join(f"{name}=={metadata.version(name)}" for name in names)
     return f"pip install --force-reinstall --no-deps {pinned}; failing that, {START_AFRESH}"
 
 
@@ -59,7 +60,7 @@ def _versions(needs: Needs) -> Iterator[Finding]:
         unmet.setdefault(need.name, need)
     for name, need in unmet.items():
         remedy = f"pip install {shlex.quote(name + need.wanted)}; failing that, {START_AFRESH}"
-        status = "fault" if need.wanted_by == PACKAGE else "warning"
+        status: Status = "fault" if need.wanted_by == PACKAGE else "warning"
         yield Finding(name, status, _mismatch(need), remedy)
     if not unmet:
         shown = [f"{name} {needs[name][0].installed}" for name in _SHOWN if name in needs]
@@ -74,8 +75,9 @@ def _mismatch(need: Need) -> str:
 def _imports(child: Child, needs: Needs) -> Generator[Finding, None, set[str]]:
     """Each comes after those it builds on, so that a fault is laid at the right door, once."""
     bases = {name: {need.name for need in chain} for name, chain in needs.items()}
-    broken = {name for name, (own, *_) in needs.items() if not own.installed}
+    broken = {name for name, (own, *_) in needs.items() if not own.is_met}
     loaded, untried = set(), []
+    failed: dict[str, list[str]] = {}  # by reason: not every import between them is declared
     for name in sorted(needs.keys() - broken, key=lambda name: (len(bases[name]), name)):
         if bases[name] & broken:
             untried.append(name)
@@ -85,8 +87,12 @@ def _imports(child: Child, needs: Needs) -> Generator[Finding, None, set[str]]:
             loaded.add(name)
         except Failure as failure:
             broken.add(name)
-            remedy = reinstalling(name, needs[name][0].installed)
-            yield Finding(name, "fault", f"does not load: {failure}", remedy)
+            failed.setdefault(str(failure), []).append(name)
+    for reason, (name, *others) in failed.items():
+        likewise = f" (nor {', '.join(others)})" if others else ""
+        yield Finding(
+            name, "fault", f"does not load{likewise}: {reason}", reinstalling(name, *others)
+        )
     if untried:
         yield Finding("Imports", "skipped", f"these need what is broken: {', '.join(untried)}")
     elif not broken:

@@ -1,7 +1,5 @@
 """Whether ScaNN's ops, which are built for one release of TensorFlow, work in this one."""
 
-from importlib import metadata
-
 from implicitce.cli.checkup.child import Child, Failure
 from implicitce.cli.checkup.findings import Finding
 from implicitce.cli.checkup.libraries import reinstalling
@@ -14,7 +12,7 @@ def check_search(child: Child) -> Finding:
         problem = "its ops give wrong answers"
     except Failure as failure:
         problem = f"its ops fail: {failure}"
-    return Finding("ScaNN", "fault", problem, reinstalling("scann", metadata.version("scann")))
+    return Finding("ScaNN", "fault", problem, reinstalling("scann"))
 
 
 def _agrees_with_exact_search() -> bool:
