@@ -20,7 +20,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _IN_WORDS = (
     rf"(?i).*(?:\b\d\d?\D{{1,6}}{_MONTH}|{_MONTH}\W+\d\d?\b).*\b\d{{4}}\b|\d\d?-{_MONTH}-\d\d\b"
 )
-_NAMED_ZONE = r"\d\s*(?:[AP]M\s+)?(?!UTC|GMT)[A-Z]{3,5}(?:$| \d{4}$)|(?:GMT|UTC)\s*[+-]"
+_NAMED_ZONE = r":\d\d[.\d]*\s*(?:[AP]M\s+)?(?![AP]M|UTC|GMT)[A-Z]{2,5}\b|(?:GMT|UTC)\s*[+-]"
 _UNIX_UNITS = {"s": 1e11, "ms": 1e14, "us": 1e17, "ns": 9e18}  # each up to this
 _EARLIEST_UNIX = 1e8  # 1973
 _DIGITS = {"%Y": (1000, 2200), "%Y%m%d": (1e7, 22e6), "%Y%m%d%H%M%S": (1e13, 22e12)}
@@ -81,19 +81,25 @@ def as_dates(times: Array) -> Array | None:
 
 def _parse(text: pa.ChunkedArray, sheet: Sheet | None, date_format: str | None) -> Array:
     """Missing where a value is not of the first one's kind."""
-    for kind in (pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            text.slice(0, 1).cast(kind)  # a cast that fails everywhere is slow
-            return np.asarray(text.cast(kind).to_numpy())
+    # A run's other file may need the format, while this one has Unix time or ISO dates.
+    if not (date_format and _formatted(text.slice(0, 1).to_pandas(), date_format).notna().all()):
+        for kind in (pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+            with suppress(pa.ArrowInvalid):
+                text.slice(0, 1).cast(kind)  # a cast that fails everywhere is slow
+                return np.asarray(text.cast(kind).to_numpy())
     distinct, codes = sorted_codes(text)
     values = pd.Series(distinct)
-    if (numbers := pd.to_numeric(values, errors="coerce")).notna()[codes[0]]:
-        return np.asarray(numbers.to_numpy()[codes])
     if date_format:
-        dates = pd.to_datetime(values, format=date_format, errors="coerce", utc=True)
+        dates = _formatted(values, date_format)
+    elif (numbers := pd.to_numeric(values, errors="coerce")).notna()[codes[0]]:
+        return np.asarray(numbers.to_numpy()[codes])
     else:
         dates = pd.to_datetime(_unambiguous(values, codes, sheet), errors="coerce", utc=True)
     return np.asarray(dates.to_numpy("M8[ns]")[codes])
+
+
+def _formatted(values: pd.Series, date_format: str) -> pd.Series:
+    return pd.to_datetime(values, format=date_format, errors="coerce", utc=True)
 
 
 def _unambiguous(values: pd.Series, codes: Array, sheet: Sheet | None) -> pd.Series:

@@ -21,6 +21,7 @@ from implicitce.models import store
 from implicitce.models.answers import Answerer
 from implicitce.serving.bulk_requests import Questions
 from implicitce.serving.limits import MAX_K
+from implicitce.serving.machine import usable_cores
 
 Task = TypeVar("Task")
 
@@ -65,7 +66,7 @@ class IndexedRecommender(Answerer):
         self._weights = self.version / store.WEIGHTS_FOLDER
         self._item_ids = store.read_item_ids(self._weights)
         self._input_ids = read_input_ids(self._weights)
-        self._threads = threads or _cores()
+        self._threads = threads or usable_cores()
         from implicitce.serving.servable import Servable  # imports TensorFlow
 
         self._servable = Servable(self.version)
@@ -142,7 +143,3 @@ def read_input_ids(weights: Path) -> pa.ChunkedArray:
         return pyarrow.parquet.read_table(weights / "inputs.parquet")["id"]
     except (OSError, ValueError) as error:
         raise InputError(f"{weights}: cannot load the model: {error}") from error
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -4,8 +4,8 @@ import math
 
 from pydantic import BaseModel
 
-from implicitce.components.machine import usable_cores, usable_memory_bytes
 from implicitce.interactions.dataset import Dataset
+from implicitce.serving.machine import usable_cores, usable_memory_bytes
 
 _GB = 1e9
 # A fixed part, then so much for a million pairs, and for a million numbers in the item tables.

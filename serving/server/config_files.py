@@ -1,6 +1,5 @@
 """TF Serving's configuration files, which are protocol buffers written as text."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,9 @@ from google.protobuf import descriptor_pool, message_factory, text_format
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from implicitce.interactions.errors import InputError
+from implicitce.serving.machine import usable_cores
 
-CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CPUS = usable_cores()
 
 Message = TypeVar("Message")
 

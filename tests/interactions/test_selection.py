@@ -98,6 +98,7 @@ SPELLINGS = {
             "%Y%m%d%H%M%S",
         )
     },
+    "capitals": lambda time: time.strftime("%d %b %Y %I:%M %p").upper(),
     "zone": lambda time: time.astimezone(timezone(timedelta(hours=-8))).isoformat(),
     "seconds": lambda time: str(int(time.timestamp())),
     "fractions": lambda time: time.timestamp() + 0.5,
@@ -136,6 +137,7 @@ def test_every_spelling_of_a_time_falls_on_its_side_of_the_cut(spelling, times):
         ["2024-01-01", "March 2024"],
         ["2024-01-01", "2024-01-01 10:00 EST"],
         ["2024-01-01", "2024-01-01 10:00 GMT+2"],
+        ["2024-01-01", "Jan 2, 2024 10:00 PM ET"],
     ],
 )
 def test_a_time_that_could_be_misread_is_refused(times):
@@ -149,6 +151,14 @@ def test_a_format_settles_the_order_and_plain_numbers_are_compared_as_they_are()
     for order, early in (("%d/%m/%Y", "b"), ("%m/%d/%Y", "a")):
         read = read_interactions(Input(table, before="2024-01-15", date_format=order))
         assert list(read.items) == [early]
+    for told, written in (
+        ("%d%m%Y", ["01022024", "02012024"]),
+        ("%d/%m/%Y", ["2024-02-01", "2024-01-02"]),
+    ):
+        other = Input(
+            table.set_column(2, "time", pa.array(written)), before=20240115, date_format=told
+        )
+        assert list(read_interactions(other).items) == ["b"]
     steps = table.set_column(2, "time", pa.array([5, 2500]))
     assert list(read_interactions(Input(steps, before=2013)).items) == ["a"]
     with pytest.raises(InputError, match="from 5 to 2500 cannot be taken for dates"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from implicitce.cli.checkup.findings import Finding
-from implicitce.components.machine import usable_cores, usable_memory_bytes
+from implicitce.serving.machine import usable_cores, usable_memory_bytes
 
 _CPU_INFO = Path("/proc/cpuinfo")
 _INSTRUCTIONS = ("AVX2", "FMA")  # without them, compiled code dies of an illegal instruction

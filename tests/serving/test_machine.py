@@ -5,7 +5,7 @@ import os
 import psutil
 import pytest
 
-from implicitce.components import machine
+from implicitce.serving import machine
 
 HOST_CORES, HOST_MEMORY, GIB = 64, psutil.virtual_memory().total, 2**30
 VERSION_1 = "4:memory:/pod/box\n2:cpu,cpuacct:/pod/box\n1:name=systemd:/\n0::/\n"
