@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
 from implicitce.interactions.errors import InputError
@@ -30,6 +30,7 @@ _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _ROW_NUMBERS = re.compile(r"|index|unnamed\d+|indexlevel\d+")  # as pandas and R head them
 
 
+@lru_cache(maxsize=1024)
 def key_of(column: str) -> str:
     """`userId`, `User ID` and `user_id:token` are one name."""
     plain = _RECBOLE_TYPE.sub("", unicodedata.normalize("NFKC", column).strip().casefold())

@@ -34,6 +34,8 @@ _MOVIELENS = {
 _RECBOLE = (".inter", ".item")  # which know no quoting
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+# Arrow's own Ctrl-C handler walks Python's whole heap after each file, which is slow beside TFX.
+pa.enable_signal_handlers(False)
 
 
 @dataclass(frozen=True)
