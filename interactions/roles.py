@@ -72,16 +72,19 @@ class Roles:
                 both = " and ".join(repr(header[place]) for place in found)
                 raise InputError(
                     f"{where}: more than one {SPELLINGS[role][0]} column: {both}; "
-                    f"choose with the setting {role}_column"
+                    f"choose with --set {role}_column=NAME"
                 )
             self._check_named(header, role, found, where)
             if found:
                 places[role] = found[0]
-            elif role in self.required:
-                raise InputError(
-                    f"{where}: no {SPELLINGS[role][0]} column (found {listed(header)}); name it "
-                    f"with the setting {role}_column, or see the settings header and separator"
-                )
+        if missing := [role for role in self.required if role not in places]:
+            names = " or ".join(SPELLINGS[role][0] for role in missing)
+            remedy = " ".join(f"--set {role}_column=NAME" for role in missing)
+            other = "a file without a header needs header" if header[1:] else "or set separator"
+            raise InputError(
+                f"{where}: no {names} column (found {listed(header)}); say which with {remedy}; "
+                f"{other}"
+            )
         if len(set(places.values())) < len(places):
             raise InputError(f"{where}: the settings give one column two roles")
         return places
@@ -120,7 +123,7 @@ class Roles:
         if named and not is_met and (could_be_meant or (role in self.required and not found)):
             raise InputError(
                 f"{where}: no column {' or '.join(map(repr, named))}, which {role}_column names "
-                f"(found {listed(header)}); it takes a name for each file: {role}_column=a,b"
+                f"(found {listed(header)}); list one for each file: --set {role}_column=A,B"
             )
 
     @cached_property

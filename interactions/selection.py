@@ -65,11 +65,7 @@ class Selection(Layout):
             return opened.counts(self.domain or self.papers_as, years[self._is_in(years, opened)])
         named = self.domain or self.except_domain
         if not named and self._must_name_domain:
-            raise InputError(
-                f"{opened.name}: is both the auxiliary and the target input, so set cut to a date, "
-                f"or auxiliary_domain and target_domain to values of its domain_column"
-                + (f" ({listed(domains_in(opened))})" if "domain" in opened.columns else "")
-            )
+            raise _undivided(opened)
         if named and "domain" not in opened.columns and self.holds_both is not False:
             raise _lacking(opened, "domain", f"to find {named!r} in")
         if not (named and "domain" in opened.columns):
@@ -143,9 +139,21 @@ def _dates(times: Array, name: str) -> Array:
     return dates
 
 
+def _undivided(sheet: Sheet) -> InputError:
+    if "domain" in sheet.columns:
+        remedy = f"--set target_domain=VALUE, one of {listed(domains_in(sheet))}"
+    else:
+        others = listed([column.title for column in sheet.spare])
+        remedy = f"--set domain_column=NAME (it also has {others}) --set target_domain=VALUE"
+    return InputError(
+        f"{sheet.name}: is both the auxiliary and the target input; "
+        f"part its rows with --set cut=DATE, or with {remedy}"
+    )
+
+
 def _lacking(sheet: Sheet, role: Role, purpose: str) -> InputError:
     others = listed([column.title for column in sheet.spare])
     return InputError(
         f"{sheet.name}: no {role} column, {purpose} (its other columns: {others}); "
-        f"name it with the setting {role}_column"
+        f"say which with --set {role}_column=NAME"
     )

@@ -50,7 +50,7 @@ def _check_spare(sheet: Sheet, layout: Layout) -> None:
         wanted = " or ".join(map(repr, layout.weight_column)) or "of a usual name"
         raise InputError(
             f"{sheet.name}: no weight column {wanted}, but {listed(doubted)} could be one; "
-            "choose with the setting weight_column, or list such columns in ignore_columns"
+            "choose with --set weight_column=NAME, or count rows with --set ignore_columns=NAME"
         )
 
 

@@ -30,8 +30,8 @@ def describe(survey: Survey) -> Iterator[str]:
     yield from (f"warning: {warning}" for warning in survey.warnings)
     if "interactions" in survey.inputs:
         yield (
-            "Read as one domain, as `like2vec` reads it. For `run`, set cut to a date, "
-            "or auxiliary_domain and target_domain."
+            "Read as one domain, as `like2vec` reads it. `run` needs two: add --set cut=DATE, "
+            "or --set domain_column=NAME --set target_domain=VALUE."
         )
     elif not (survey.warnings or survey.obstacle):
         yield "Nothing looks wrong."

@@ -249,6 +249,7 @@ def test_the_limits_hold_to_the_byte(tmp_path):
         ("user_id,item_id,dwell\nu,i,3\n", "no weight column.*'dwell'"),
         ("user_id,item_id,clicked\nu,i,false\n", "'clicked' could be one"),
         ("user_id,item_id,count,rating\nu,i,3,4\n", "'count' and 'rating'.*weight_column"),
+        ("who,what\nu,i\n", "no user_id or item_id column.*user_column=NAME --set item_column"),
         ("userId,User ID,item\nu,v,i\n", "'userId' and 'User ID'.*user_column"),
         ("a,b,1\n" + HEADER + "u,i,1\n", "line 2: the header stands right below"),
         ('user_id,item_id\nu,"i\nv,j\nw,k\n', "line 2: a quoted field is not closed"),
