@@ -96,7 +96,7 @@ def survey_domains(
         target_items=len(dataset.target_items),
     )
     survey.warnings += doubts_of_split(split, dataset)
-    survey.needs = Needs.of(dataset, settings.model.dimensions)
+    survey.needs = Needs.of(dataset, settings.model.dimensions, bool(labels))
     if survey.needs.memory_gb > survey.needs.memory_here_gb:
         survey.warnings.append("a run may not fit in this machine's memory; try fewer dimensions")
     return survey
