@@ -61,6 +61,8 @@ def read_labels(source: LabelSource) -> Labels:
     given = Input.of(source)
     name, sheets = str(given), given.sheets(Roles(given.selection, ("user", "topic")))
     for sheet in sheets:
+        if (inexact := sheet.columns["topic"].inexact) is not None:
+            sheet.refuse("topic", inexact, "is not text; each of a user's topics needs its own row")
         if doubted := spare_amounts(sheet):
             raise InputError(
                 f"{sheet.name}: each row gives a user a topic, but {listed(doubted)} could say "

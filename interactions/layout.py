@@ -1,6 +1,7 @@
 """What a file cannot say about itself."""
 
 import codecs
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -62,6 +63,15 @@ class Layout(ColumnNames):
         except LookupError:
             raise ValueError("is not a text encoding, such as cp1252 or utf-16") from None
         return codecs.lookup(name).name.removesuffix("-sig")
+
+    @field_validator("date_format")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        fields = re.findall("%(.?)", pattern or "")
+        is_valid = set(fields) <= set("aAbBdfHIjmMpSyYzZ") and len(set(fields)) == len(fields)
+        if pattern is not None and not (fields and is_valid):
+            raise ValueError("must be a strptime pattern with each field once, as %d/%m/%Y %H:%M")
+        return pattern
 
     @field_validator("separator")
     @classmethod

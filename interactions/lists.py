@@ -55,7 +55,7 @@ class ItemNames:
 
 def read_item_names(source: Source) -> ItemNames:
     """`item_id,name`. A name holds in both domains, unless a `domain` column gives its side."""
-    given, names = Input.of(source), ItemNames()
+    given, names = Input.of(source).replace(domain_column=()), ItemNames()  # not a log's column
     for sheet in given.sheets(Roles(given.selection, ("item", "name"), ("domain",))):
         ids = ids_in(sheet, "item").to_pylist()
         titles = pc.utf8_trim_whitespace(texts_in(sheet, "name")).to_pylist()

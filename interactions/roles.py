@@ -53,10 +53,11 @@ class Roles:
     def best_header(self, rows: Sequence[Sequence[str]]) -> int:
         """The first row that names every required column, or else the likeliest."""
 
-        def merit(number: int) -> tuple[int, int]:
-            found = self._count(rows[number])
-            is_whole = found == len(self.required)
-            return found, 0 if is_whole else sum(map(bool, rows[number]))
+        def merit(number: int) -> tuple[int, ...]:
+            cells = rows[number]
+            if self.is_header(cells):
+                return (len(self.required),)
+            return self._count(cells), sum(map(bool, cells)) > 1, len(cells)
 
         return max(range(len(rows)), key=merit)
 
@@ -119,11 +120,14 @@ class Roles:
         """A usual name may stand in for the setting's, unless that could hide a mistyped one."""
         named = self._named[role]
         is_met = any(key_of(header[place]) in map(key_of, named) for place in found)
-        could_be_meant = role != "weight" and self.spare(header)  # weights are told by their values
+        # Weights are told by their values, and a list that ends in our own name allows for others.
+        is_lenient = role == "weight" or (role in self.optional and SPELLINGS[role][0] in named[1:])
+        could_be_meant = not is_lenient and self.spare(header)
         if named and not is_met and (could_be_meant or (role in self.required and not found)):
             raise InputError(
                 f"{where}: no column {' or '.join(map(repr, named))}, which {role}_column names "
                 f"(found {listed(header)}); list one for each file: --set {role}_column=A,B"
+                + (", or its other columns in ignore_columns" if role in self.optional else "")
             )
 
     @cached_property

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from implicitce.interactions.arrays import Array
 from implicitce.interactions.errors import InputError
 from implicitce.interactions.formats.opening import Opened
-from implicitce.interactions.formats.papers import Papers
+from implicitce.interactions.formats.papers import COAUTHORS, VENUES, Papers
 from implicitce.interactions.formats.sheet import Sheet
 from implicitce.interactions.ids import texts_in
 from implicitce.interactions.layout import Layout, Typed
@@ -59,10 +59,18 @@ class Selection(Layout):
     def _must_name_domain(self) -> bool:
         return bool(self.holds_both) and not (self.before or self.since)
 
+    @property
+    def _papers_domain(self) -> str:
+        """Only a cut lets both sides have the same."""
+        is_taken = (self.except_domain or "").casefold() == self.papers_as
+        if is_taken and not (self.domain or self.before or self.since):
+            return VENUES if self.papers_as == COAUTHORS else COAUTHORS
+        return (self.domain or self.papers_as).casefold()
+
     def of_domain(self, opened: Opened) -> Sheet:
         if isinstance(opened, Papers):
             years = np.unique(opened.years)
-            return opened.counts(self.domain or self.papers_as, years[self._is_in(years, opened)])
+            return opened.counts(self._papers_domain, years[self._is_in(years, opened)])
         named = self.domain or self.except_domain
         if not named and self._must_name_domain:
             raise _undivided(opened)

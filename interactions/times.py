@@ -23,7 +23,14 @@ _IN_WORDS = (
 _NAMED_ZONE = r":\d\d[.\d]*\s*(?:[AP]M\s+)?(?![AP]M|UTC|GMT)[A-Z]{2,5}\b|(?:GMT|UTC)\s*[+-]"
 _UNIX_UNITS = {"s": 1e11, "ms": 1e14, "us": 1e17, "ns": 9e18}  # each up to this
 _EARLIEST_UNIX = 1e8  # 1973
-_DIGITS = {"%Y": (1000, 2200), "%Y%m%d": (1e7, 22e6), "%Y%m%d%H%M%S": (1e13, 22e12)}
+_DIGITS = {  # each from, and up to
+    "%Y": (1000, 2200),
+    "%Y%m": (19e4, 22e4),
+    "%Y%m%d": (19e6, 22e6),
+    "%Y%m%d%H": (19e8, 22e8),
+    "%Y%m%d%H%M": (19e10, 22e10),
+    "%Y%m%d%H%M%S": (19e12, 22e12),
+}
 
 
 def times_in(sheet: Sheet, date_format: str | None) -> Array:
@@ -43,6 +50,8 @@ def times_in(sheet: Sheet, date_format: str | None) -> Array:
         "is neither a number nor a date such as 2020-01-31 or 2020-01-31T12:00:00Z, or not of the "
         "same kind as the first; other spellings need the setting date_format"
     )
+    if date_format and kind in TEXT:
+        cause = f"does not match date_format {date_format!r}"
     sheet.refuse("time", ~np.isfinite(times), cause)
     return np.asarray(times)
 
@@ -60,7 +69,7 @@ def time_text(time: np.generic) -> str:
 
 
 def as_dates(times: Array) -> Array | None:
-    """Numbers are years, YYYYMMDD[hhmmss] or Unix time, by their size. None if they only count."""
+    """Numbers are YYYY[MM[DD[hh[mm[ss]]]]] or Unix time, by their size. None if they only count."""
     if times.dtype.kind == "M":
         return times.astype("datetime64[us]")
     low, high = times.min(), times.max()
@@ -70,7 +79,8 @@ def as_dates(times: Array) -> Array | None:
             if pattern == "%Y":  # pandas begins in 1677
                 return np.asarray((distinct - 1970).astype("M8[Y]").astype("M8[us]")[codes])
             dates = pd.to_datetime(distinct.astype(str), format=pattern, errors="coerce")
-            return None if dates.hasnans else np.asarray(dates.to_numpy("M8[us]")[codes])
+            if not dates.hasnans:
+                return np.asarray(dates.to_numpy("M8[us]")[codes])
     for scale, (unit, most) in enumerate(_UNIX_UNITS.items()):
         if _EARLIEST_UNIX * 1000**scale <= low and high < most:
             if times.dtype.kind == "f":
@@ -102,14 +112,22 @@ def _formatted(values: pd.Series, date_format: str) -> pd.Series:
     return pd.to_datetime(values, format=date_format, errors="coerce", utc=True)
 
 
+def _orders(parts: pd.DataFrame) -> tuple[bool, bool]:
+    """Whether some date must begin with its day, and whether some must with its month."""
+    is_short = (parts[2].str.len() == 2).any()  # 24/01/15 could begin with its year
+    return (parts[0].astype(int) > 12).any() and not is_short, (parts[1].astype(int) > 12).any()
+
+
 def _unambiguous(values: pd.Series, codes: Array, sheet: Sheet | None) -> pd.Series:
     """Only what pandas need not guess at: it would guess anew on each row."""
     values = values.str.replace(_YEAR_FIRST, r"\1-\2-\3", regex=True)
     parts = values.str.extract(_YEAR_LAST).dropna()
     first, second = parts[0].astype(int), parts[1].astype(int)
     is_short = parts[2].str.len() == 2
-    # 24/01/15 could begin with its year.
-    day_first, month_first = (first > 12).any() and not is_short.any(), (second > 12).any()
+    day_first, month_first = _orders(parts)
+    if sheet and len(parts) and not (day_first or month_first):
+        everywhere = sheet.columns["time"].whole.unique().to_pandas().str.strip()
+        day_first, month_first = _orders(everywhere.str.extract(_YEAR_LAST).dropna())
     if day_first == month_first and (is_open := (first != second) | is_short).any():
         if sheet:
             cause = "could be read in more than one order; give it with the setting date_format"

@@ -17,8 +17,9 @@ from implicitce.interactions.matrix import sorted_codes
 from implicitce.interactions.roles import key_of, listed
 
 _GAPS = " \u00a0\u202f'\u2019"  # between thousands, beside either decimal mark
-_AN_ID = re.compile(r"(?i:(^|[\W_])id)\s*(:token)?$|[a-z]I[dD]\s*$")
+_AN_ID = re.compile(r"(?i)(?<!pa)(?<!val)(?<!b)id\s*(:token)?$")
 _AN_AMOUNT = r"(?i)^\W*(\d[\d\s.,']*(e[+-]?\d+)?\W*|true|false|yes|no)$"
+_YES_OR_NO = r"(?i)^\s*[tfyn]\s*$"
 _SAMPLE = 1000
 
 
@@ -28,7 +29,7 @@ def weights_in(sheet: Sheet, layout: Layout) -> Array:
     if not (column := sheet.columns.get("weight")):
         return np.ones(len(sheet))
     if column.values.type in TEXT:
-        weights = _parse(sheet, column.values, layout.decimal_mark)
+        weights = _parse(sheet, column, layout.decimal_mark)
     else:
         try:
             weights = column.values.cast(pa.float64(), safe=False).to_numpy()
@@ -68,29 +69,48 @@ def _holds_amounts(column: Column) -> bool:
         return any(is_kind(values.type) for is_kind in kinds)
     filled = values.filter(pc.not_equal(values, ""))
     amounts = pc.sum(pc.match_substring_regex(filled, _AN_AMOUNT)).as_py() or 0
-    return bool(2 * amounts > len(filled))  # some may say NA
+    is_flag = pc.all(pc.match_substring_regex(filled, _YES_OR_NO)).as_py()
+    return bool(is_flag or 2 * amounts > len(filled))  # some may say NA
 
 
-def _parse(sheet: Sheet, text: pa.ChunkedArray, mark: str | None) -> Array:
+def _parse(sheet: Sheet, column: Column, told: str | None) -> Array:
     """NaN where there is no number. The whole column decides what a point or a comma means."""
-    is_open = not mark and sheet.separator == ";"  # as saved where decimals follow a comma
-    if mark != "," and not (is_open and pc.any(pc.match_substring(text, ".")).as_py()):
+    # Semicolons come with decimal commas. In JSON or a workbook, 1.125 is just a number.
+    doubts_points = sheet.separator == ";" or (told == "," and bool(sheet.separator))
+    if not (doubts_points and pc.any(pc.match_substring(column.whole, ".")).as_py()):
         with suppress(pa.ArrowInvalid):  # only other columns pay for the patterns
-            text.slice(0, _SAMPLE).cast(pa.float64())  # a cast that fails often is slow
-            return np.asarray(text.cast(pa.float64()).to_numpy())
-    distinct, codes = sorted_codes(pc.fill_null(text, ""))
-    text = pc.utf8_trim_whitespace(pa.array(distinct, pa.string()))
-    if mark:
-        return np.asarray(_numbers(text, mark)[codes])
-    point, comma = _numbers(text, ".")[codes], _numbers(text, ",")[codes]
-    misses = np.isnan(point).sum(), np.isnan(comma).sum()
-    if misses == (0, 0) and (is_open or pc.any(pc.match_substring(text, ",")).as_py()):
+            column.whole.slice(0, _SAMPLE).cast(pa.float64())  # a cast that fails often is slow
+            numbers = column.whole.cast(pa.float64())
+            is_whole = column.unfiltered is None
+            return np.asarray(
+                (numbers if is_whole else column.values.cast(pa.float64())).to_numpy()
+            )
+    point, comma = _both_readings(column.values)
+    everywhere = (point, comma) if column.unfiltered is None else _both_readings(column.whole)
+    lacks_point, lacks_comma = map(np.isnan, everywhere)
+    for_point, for_comma = (lacks_comma & ~lacks_point).sum(), (lacks_point & ~lacks_comma).sum()
+    has_commas = pc.any(pc.match_substring(column.whole, ",")).as_py()
+    if for_point or for_comma:
+        chosen, other = (point, comma) if for_point >= for_comma else (comma, point)
+        sheet.refuse(
+            "weight",
+            np.isnan(chosen) & ~np.isnan(other),
+            "has another decimal mark than other rows",
+        )
+        return chosen
+    if not (doubts_points or has_commas):
+        return point
+    if not told:
         cause = "could have thousands or decimals; say which with the setting decimal_mark"
-        sheet.refuse("weight", point != comma, cause)
-    if min(misses) and not np.isnan(np.fmax(point, comma)).any():
-        faulty = np.isnan(point if misses[0] <= misses[1] else comma)
-        sheet.refuse("weight", faulty, "has another decimal mark than other rows")
-    return np.asarray(point if misses[0] <= misses[1] else comma)
+        sheet.refuse("weight", (point != comma) & ~np.isnan(point), cause)
+    return comma if told == "," else point
+
+
+def _both_readings(text: pa.ChunkedArray) -> tuple[Array, Array]:
+    """With a decimal point, and with a decimal comma."""
+    distinct, codes = sorted_codes(pc.fill_null(text, ""))
+    trimmed = pc.utf8_trim_whitespace(pa.array(distinct, pa.string()))
+    return _numbers(trimmed, ".")[codes], _numbers(trimmed, ",")[codes]
 
 
 def _numbers(text: pa.Array, mark: str) -> Array:

@@ -31,7 +31,7 @@ def describe(survey: Survey) -> Iterator[str]:
     if "interactions" in survey.inputs:
         yield (
             "Read as one domain, as `like2vec` reads it. `run` needs two: add --set cut=DATE, "
-            "or --set domain_column=NAME --set target_domain=VALUE."
+            "or --set target_domain=VALUE and perhaps --set domain_column=NAME."
         )
     elif not (survey.warnings or survey.obstacle):
         yield "Nothing looks wrong."

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from itertools import islice
@@ -18,7 +17,7 @@ from implicitce.interactions.errors import InputError
 from implicitce.interactions.formats.lines import is_decoded, lines_of, not_decoded, too_long
 from implicitce.interactions.formats.sheet import Column, Sheet, check_title, is_data
 from implicitce.interactions.formats.truncation import ends_mid_line
-from implicitce.interactions.limits import MAX_LINE_BYTES, MAX_TITLE_LINES
+from implicitce.interactions.limits import MAX_ID_BYTES, MAX_LINE_BYTES, MAX_TITLE_LINES
 from implicitce.interactions.roles import Roles
 
 _SEPARATORS = ",;\t|\x01"  # the last is Hive's
@@ -71,6 +70,10 @@ class _Text:
         reader = csv.reader(tame, delimiter=self.separator, strict=strict)
         return ((row, reader.line_num) for row in reader)
 
+    def headed_by(self, lines: list[str], number: int) -> "_Text":
+        cells, used = next(self.split(iter(lines[number:])))
+        return replace(self, header=cells, skipped=number + used)
+
     def place(self, line: int) -> str:
         """If the line is the last and has no end, that is the likelier cause of its fault."""
         later = islice(lines_of(self.path, self.encoding), line, None)
@@ -95,12 +98,12 @@ def _find_header(path: str, roles: Roles) -> _Text:
     layout = roles.layout
     lines = list(islice(lines_of(path, layout.encoding), MAX_TITLE_LINES + 1))
     quoted = layout.quoted and not set(Path(path.lower()).suffixes) & set(_RECBOLE)
-    tries = []
-    for number, line in enumerate(lines):
-        text = _Text(path, layout.encoding, layout.separator or _sniffed(line), quoted)
-        cells, used = next(text.split(iter(lines[number:])))
-        tries.append(replace(text, header=cells, skipped=number + used))
-        if roles.is_header(cells):
+    separators, tries = [layout.separator] if layout.separator else _SEPARATORS, []
+    for number in range(len(lines)):
+        forms = (_Text(path, layout.encoding, one, quoted) for one in separators)
+        readings = [form.headed_by(lines, number) for form in forms]
+        tries.append(max(readings, key=lambda one: (roles.is_header(one.header), len(one.header))))
+        if roles.is_header(tries[-1].header):
             break
     if not any(line.strip() for line in lines):
         raise InputError(f"{path}: the file is empty")
@@ -119,12 +122,6 @@ def _find_header(path: str, roles: Roles) -> _Text:
     return text
 
 
-def _sniffed(line: str) -> str:
-    with suppress(csv.Error):  # a line with one field
-        return csv.Sniffer().sniff(line[:4096], _SEPARATORS).delimiter
-    return ","
-
-
 def _parse(text: _Text) -> list[pa.ChunkedArray]:
     if not next(text.records(), None):
         return [pa.chunked_array([], pa.string()) for _ in text.header]
@@ -134,7 +131,9 @@ def _parse(text: _Text) -> list[pa.ChunkedArray]:
         _check_records(text)  # Arrow's parser does not know line numbers
         columns = _arrow_columns(text, lambda row: "skip")  # so only empty rows were at fault
     # Arrow lets a stray quote swallow the lines after it, and takes rows of up to two blocks.
-    if any(_is_unusual(chunk) for column in columns for chunk in column.chunks):
+    if any(_is_unusual(chunk) for column in columns for chunk in column.chunks) or _has_bare_quotes(
+        text
+    ):
         _check_records(text)
     return columns
 
@@ -175,6 +174,24 @@ def _is_unusual(cells: pa.StringArray) -> bool:
     return bool(is_long or content.min(initial=255) <= ord("\r"))
 
 
+def _has_bare_quotes(text: _Text) -> bool:
+    """Whether a field may begin as `"Heroes" live` does, whose quotes Arrow would drop.
+
+    Programs that write commas or semicolons quote properly, so those files are not read again.
+    """
+    if not text.quoted or text.separator in ",;":
+        return False
+    edge = rf"\x{ord(text.separator[0]):02x}\r\n"
+    pattern = rf'[{edge}]"[^"{edge}]*" *[^" {edge}]'
+    with pa.input_stream(text.path) as stream:
+        end = b"\n"
+        while block := stream.read(MAX_LINE_BYTES):
+            if b'"' in end + block and pc.match_substring_regex(end + block, pattern).as_py():
+                return True
+            end = block[-MAX_ID_BYTES:]
+    return False
+
+
 def _check_records(text: _Text) -> None:
     for line, cells in text.records(strict=True):
         whole = "".join(cells)
@@ -191,7 +208,7 @@ def _without_filler(columns: list[pa.ChunkedArray], header: Sequence[str]) -> li
     """Only rows whose first cell is blank or the header's need a closer look."""
     first = columns[0]
     is_blank = pc.or_(pc.equal(first, ""), pc.utf8_is_space(first))
-    is_title = pc.ends_with(first, header[0] or "\ufeff")
+    is_title = pc.or_(pc.ends_with(first, header[0] or "\0"), pc.starts_with(first, "\ufeff"))
     doubted = np.flatnonzero(pc.or_(is_blank, is_title).to_numpy())
     if not len(doubted):
         return columns

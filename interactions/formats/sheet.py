@@ -16,6 +16,12 @@ class Column:
     title: str
     values: pa.ChunkedArray
     inexact: Array | None = None  # cells whose text is our making, and so no id
+    unfiltered: pa.ChunkedArray | None = None
+
+    @property
+    def whole(self) -> pa.ChunkedArray:
+        """With the rows that were left out, which also show how numbers and dates are written."""
+        return self.values if self.unfiltered is None else self.unfiltered
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Sheet:
 
         def part(column: Column) -> Column:
             inexact = None if column.inexact is None else column.inexact[kept]
-            return Column(column.title, column.values.filter(mask), inexact)
+            return Column(column.title, column.values.filter(mask), inexact, column.whole)
 
         return replace(
             self,
@@ -70,8 +76,9 @@ class Sheet:
 
 def is_data(cells: Sequence[str], header: Sequence[str]) -> bool:
     """Neither an empty row, nor the header again where files were joined."""
-    tidy = [cell.strip().lstrip("\ufeff") for cell in cells]
-    return any(tidy) and tidy != [title.strip() for title in header]
+    tidy = [cell.strip().lstrip("\ufeff").strip('"') for cell in cells]
+    is_header = tidy == [title.strip().strip('"') for title in header]
+    return any(cell.strip() for cell in cells) and not is_header
 
 
 def check_title(above: Sequence[Sequence[str]], header: Sequence[str], where: str) -> None:

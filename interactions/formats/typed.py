@@ -17,14 +17,17 @@ def read_parquet(path: str, roles: Roles) -> Sheet:
         file = pyarrow.parquet.ParquetFile(stream)
         header = file.schema_arrow.names
         table = file.read([header[place] for place in _needed(header, roles, path)])
-    return _sheet(table, path, "Parquet", roles)
+    return _sheet(table, header, path, "Parquet", roles)
 
 
 def read_memory(source: pd.DataFrame | pa.Table, roles: Roles) -> Sheet:
-    if isinstance(source, pd.DataFrame):
-        frame = source.iloc[:, _needed(list(map(str, source.columns)), roles, IN_MEMORY)]
-        source = pa.Table.from_pandas(frame, preserve_index=False)
-    return _sheet(source, IN_MEMORY, "table", roles)
+    if isinstance(source, pa.Table):
+        return _sheet(source, source.column_names, IN_MEMORY, "table", roles)
+    header = list(map(str, source.columns))
+    frame = source.iloc[:, _needed(header, roles, IN_MEMORY)]
+    return _sheet(
+        pa.Table.from_pandas(frame, preserve_index=False), header, IN_MEMORY, "table", roles
+    )
 
 
 def _needed(header: Sequence[str], roles: Roles, name: str) -> list[int]:
@@ -34,11 +37,13 @@ def _needed(header: Sequence[str], roles: Roles, name: str) -> list[int]:
     return sorted([*places.values(), *([] if has_weights else roles.spare(header))])
 
 
-def _sheet(table: pa.Table, name: str, format: str, roles: Roles) -> Sheet:
+def _sheet(table: pa.Table, header: Sequence[str], name: str, format: str, roles: Roles) -> Sheet:
     columns = [
         Column(title, values.cast(values.type.value_type) if _is_coded(values) else values)
         for title, values in zip(table.column_names, table.columns, strict=True)
     ]
+    unread = [title for title in header if title not in table.column_names]  # messages name them
+    columns += [Column(title, pa.chunked_array([pa.nulls(len(table))])) for title in unread]
     return Sheet.of(name, format, columns, roles)
 
 

@@ -54,6 +54,7 @@ def test_dblp_gives_earlier_coauthors_and_later_venues(tmp_path):
     assert both(path, cut=2013) == [COAUTHORS, VENUES]
     later = both(path, cut=2013, target_domain="coauthors")[1]
     assert later == {("Zoë", "Bo"): 1, ("Bo", "Zoë"): 1}
+    assert both(path, auxiliary_domain="Venues") == both(path)[::-1]
     assert len(set(read_events(Input(path, domain="venues")).times)) == 4
     with pytest.raises(InputError, match=r"no row since 2020; .* spans 2011-01-01 to 2015-01-01"):
         both(path, cut=2020)

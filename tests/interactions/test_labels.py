@@ -33,6 +33,12 @@ def test_an_export_with_remarks_and_both_forms_of_an_accent(tmp_path):
     assert (labels.topics.tolist(), labels.positives.tolist()) == (["caf\u00e9"], [2])
 
 
+def test_a_list_of_topics_is_not_taken_for_one_topic(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"user_id": "a", "topic": ["chess", "jazz"]}')
+    with pytest.raises(InputError, match=r"line 1: topic .* needs its own row"):
+        read_labels(tmp_path / "a.jsonl")
+
+
 def test_a_topic_needs_enough_positives_and_negatives():
     topics = {"rare": 1, "fair": 2, "nearly all": 4, "": 5}
     rows = [(user, topic) for topic, count in topics.items() for user in range(count)]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from implicitce import InputError
+from implicitce import Input, InputError
 from implicitce.interactions.lists import read_item_names, read_items, read_pairs
 from implicitce.interactions.spreadsheets import guarded
 
@@ -41,5 +41,9 @@ def test_a_name_holds_in_both_domains_unless_one_is_given():
         {"1": "Book", "2": "Both"},
         {"1": "Film", "2": "Both"},
     )
+    beside_a_log = Input(
+        pa.table({"item": [1], "name": ["A"], "genre": ["x"]}), domain_column="app"
+    )
+    assert read_item_names(beside_a_log).target == {"1": "A"}
     with pytest.raises(InputError, match="row 2: item '1' is named both 'Book' and 'Film'"):
         read_item_names(pa.table(rows))

@@ -71,6 +71,34 @@ def test_a_fault_keeps_its_line_after_rows_are_left_out(tmp_path):
         read_interactions(Input(tmp_path / "a.csv", domain="web"))
 
 
+def test_rows_that_are_left_out_still_show_how_numbers_and_dates_are_written(tmp_path):
+    rows = "u\ta\t2,5\t31/01/2024\tweb\nu\tb\t1.200\t01/02/2024\tapp\nu\tc\t\t\tmail\n"
+    (tmp_path / "a.tsv").write_text("user\titem\tcount\tdate\tdomain\n" + rows)
+    read = read_interactions(Input(tmp_path / "a.tsv", domain="app", since="2024-01-15"))
+    assert weights(read) == {"b": 1200}
+
+
+@pytest.mark.parametrize("times", [[202301, 202407], [2024013112, 2024070100]])
+def test_short_dates_of_digits_are_not_unix_time(times):
+    table = pa.table({"user": [1, 1], "item": ["a", "b"], "time": times})
+    assert list(read_interactions(Input(table, since="2024-06-01")).items) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("told", "message"),
+    [
+        ({"date_format": "%d/%m/%Y %H:%m"}, "each field once"),
+        ({"date_format": "dd/mm/yyyy"}, "must be a strptime pattern"),
+        ({"time_column": "when", "date_format": "%d/%m/%Y"}, "does not match date_format"),
+        ({}, "no time column.*'when'"),
+    ],
+)
+def test_a_refused_time_names_what_would_mend_it(told, message):
+    frame = pd.DataFrame({"user": [1], "item": [1], "count": [1], "when": ["01/02/2024 10:00"]})
+    with pytest.raises(InputError, match=message):
+        read_interactions(Input(frame, since=2020, **told))
+
+
 def test_weights_halve_with_age_from_the_cut_or_the_newest_shard(tmp_path):
     (tmp_path / "1.csv").write_text("user,item,count,date\nu,a,8,2024-01-01\nu,b,8,2024-01-11\n")
     (tmp_path / "2.csv").write_text("user,item,count,date\nu,a,8,2024-01-21\nu,old,1,1980-01-01\n")
@@ -96,6 +124,7 @@ SPELLINGS = {
             "%d-%b-%y %H:%M",
             "%a, %d %b %Y %H:%M:%S GMT",
             "%Y%m%d%H%M%S",
+            "%Y%m%d%H%M",
         )
     },
     "capitals": lambda time: time.strftime("%d %b %Y %I:%M %p").upper(),
