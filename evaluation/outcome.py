@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from implicitce.interactions.arrays import Array, Ids
+from implicitce.interactions.arrays import Array
 from implicitce.interactions.split import Cohort
 from implicitce.interactions.vocabulary import Vocabulary
 from implicitce.metrics.names import Metric
@@ -39,7 +39,7 @@ def score_users(model: Recommender, users: Cohort, name: str, new_items: bool = 
     is_listed[np.linspace(0, len(users) - 1, _LISTED_USERS).astype(int)] = True
     if new_items:
         history = model.catalogue.encode(users.auxiliary)
-        history_in_truth = _columns(users.target.items).encode(users.auxiliary)
+        history_in_truth = Vocabulary.uncounted(users.target.items).encode(users.auxiliary)
     blocks, fresh, tops = [], [np.empty(0)], []
     for rows in users.auxiliary.block_rows(model.block_size):
         report(f"Testing {name}", rows.start, len(users))
@@ -52,7 +52,3 @@ def score_users(model: Recommender, users: Cohort, name: str, new_items: bool = 
             fresh.append(ndcg(new, TOP)[new.lengths > 0])
     listed = np.flatnonzero(is_listed)
     return Outcome(Ranks.join(blocks), np.concatenate(fresh), listed, np.concatenate(tops))
-
-
-def _columns(ids: Ids) -> Vocabulary:
-    return Vocabulary.uncounted(ids)

@@ -13,7 +13,7 @@ from implicitce.interactions.source import Input
 
 class _CommandLayout(Layout):
     def plain(self, path: str | Path, **selection: Any) -> Input:
-        return Input(path, **self.model_dump(include=set(Layout.model_fields)), **selection)
+        return Input(path, **self.layout_values(), **selection)
 
 
 class OneDomainSettings(_CommandLayout):

@@ -55,6 +55,10 @@ class Layout(ColumnNames):
     )
     sheet: Typed = Field(default=None, description="Of a workbook, where several could be meant")
 
+    def layout_values(self) -> dict[str, Any]:
+        """Without the settings that a subclass adds."""
+        return self.model_dump(include=set(Layout.model_fields))
+
     @field_validator("encoding")
     @classmethod
     def _is_known(cls, name: str) -> str:

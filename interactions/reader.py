@@ -120,8 +120,5 @@ def no_rows(given: Input) -> InputError:
 
 
 def _are_one(first: Input, second: Input) -> bool:
-    layouts = (
-        one.selection.model_dump(include=set(Layout.model_fields)) for one in (first, second)
-    )
     is_same = first.data is second.data or (first.is_file and str(first) == str(second))
-    return is_same and next(layouts) == next(layouts)
+    return is_same and first.selection.layout_values() == second.selection.layout_values()

@@ -119,11 +119,12 @@ class Roles:
     def _check_named(self, header: Sequence[str], role: Role, found: list[int], where: str) -> None:
         """A usual name may stand in for the setting's, unless that could hide a mistyped one."""
         named = self._named[role]
-        is_met = any(key_of(header[place]) in map(key_of, named) for place in found)
+        if not named or any(key_of(header[place]) in map(key_of, named) for place in found):
+            return
         # Weights are told by their values, and a list that ends in our own name allows for others.
         is_lenient = role == "weight" or (role in self.optional and SPELLINGS[role][0] in named[1:])
         could_be_meant = not is_lenient and self.spare(header)
-        if named and not is_met and (could_be_meant or (role in self.required and not found)):
+        if could_be_meant or (role in self.required and not found):
             raise InputError(
                 f"{where}: no column {' or '.join(map(repr, named))}, which {role}_column names "
                 f"(found {listed(header)}); list one for each file: --set {role}_column=A,B"

@@ -15,7 +15,7 @@ from implicitce.interactions.ids import texts_in
 from implicitce.interactions.layout import Layout, Typed
 from implicitce.interactions.matrix import sorted_codes
 from implicitce.interactions.roles import Role, Roles, listed
-from implicitce.interactions.times import as_dates, parse_time, times_in
+from implicitce.interactions.times import as_dates, first_and_last, parse_time, times_in
 
 _MOST_HALVINGS = 40  # an old row's square must not vanish in float32
 
@@ -105,9 +105,7 @@ class Selection(Layout):
         sheet = self.model_copy(update=uncut).of_domain(opened)
         if not len(sheet):
             return np.empty(0, "M8[us]")
-        times = self._times(sheet)
-        times = times if (dates := as_dates(times)) is None else dates
-        return np.array([times.min(), times.max()])
+        return first_and_last(self._times(sheet))
 
     def newest(self, opened: Opened) -> Array:
         span = self.span(opened)

@@ -68,6 +68,12 @@ def time_text(time: np.generic) -> str:
     return str(time).partition("T")[0] if isinstance(time, np.datetime64) else str(time)
 
 
+def first_and_last(times: Array) -> Array:
+    """As dates, where they can be taken for such."""
+    times = times if (dates := as_dates(times)) is None else dates
+    return np.array([times.min(), times.max()])
+
+
 def as_dates(times: Array) -> Array | None:
     """Numbers are YYYY[MM[DD[hh[mm[ss]]]]] or Unix time, by their size. None if they only count."""
     if times.dtype.kind == "M":

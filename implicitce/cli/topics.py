@@ -71,9 +71,8 @@ def topics(
 
 
 def _write(folder: Path, files: dict[str, str]) -> None:
-    from implicitce.components.files import replacing
+    from implicitce.components.files import write_whole
 
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        with replacing(folder / name) as partial:
-            partial.write_text(text, "utf-8")
+        write_whole(folder / name, text.encode())

@@ -131,9 +131,8 @@ def _parse(text: _Text) -> list[pa.ChunkedArray]:
         _check_records(text)  # Arrow's parser does not know line numbers
         columns = _arrow_columns(text, lambda row: "skip")  # so only empty rows were at fault
     # Arrow lets a stray quote swallow the lines after it, and takes rows of up to two blocks.
-    if any(_is_unusual(chunk) for column in columns for chunk in column.chunks) or _has_bare_quotes(
-        text
-    ):
+    chunks = (chunk for column in columns for chunk in column.chunks)
+    if any(map(_is_unusual, chunks)) or _has_bare_quotes(text):
         _check_records(text)
     return columns
 

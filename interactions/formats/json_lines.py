@@ -71,9 +71,8 @@ def read_json_lines(path: str, roles: Roles) -> Sheet:
             roles.assign(list(parts), path)  # before a large file is parsed
             spare = roles.spare(list(parts))
         for place, (key, chunks) in enumerate(parts.items()):
-            if (
-                len(chunks) > 1 and place in spare
-            ):  # a sample of these will do, and reviews are long
+            # A sample of a spare column will do, and reviews are long.
+            if len(chunks) > 1 and place in spare:
                 chunks.append(pa.nulls(len(batch), pa.string()))
                 continue
             values = [record.get(key) for record in batch]

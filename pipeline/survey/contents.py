@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,7 +13,7 @@ from implicitce.interactions.formats.sheet import Sheet
 from implicitce.interactions.matrix import Interactions
 from implicitce.interactions.selection import Selection, domains_in
 from implicitce.interactions.source import Input
-from implicitce.interactions.times import as_dates, time_text, times_in
+from implicitce.interactions.times import first_and_last, time_text, times_in
 
 _SHOWN = 3
 
@@ -79,10 +80,9 @@ def _domains(sheets: Sequence[Sheet]) -> list[str]:
 
 def _span(sheets: Sequence[Sheet], selection: Selection) -> list[str]:
     with suppress(TypeError):  # dates in one shard, and plain numbers in another
-        ends = []
-        for sheet in (sheet for sheet in sheets if "time" in sheet.columns):
-            times = times_in(sheet, selection.date_format)
-            times = times if (dates := as_dates(times)) is None else dates
-            ends += [times.min(), times.max()]
+        ends: list[Any] = []
+        for sheet in sheets:
+            if "time" in sheet.columns:
+                ends.extend(first_and_last(times_in(sheet, selection.date_format)))
         return [time_text(min(ends)), time_text(max(ends))] if ends else []
     return []

@@ -74,8 +74,9 @@ def _doubts_of_both(auxiliary: Interactions, target: Interactions, is_cut: bool)
         yield f"only {is_shared.sum():,} users are in both domains: do both use the same ids?"
     if is_shared.any() and not is_cut:
         later = target.take(is_shared)
-        earlier = Vocabulary.count(later).encode(auxiliary.for_users(later.users))
-        repeated = earlier.multiply(Vocabulary.count(later).encode(later)).nnz
+        items = Vocabulary.uncounted(later.items)
+        earlier = items.encode(auxiliary.for_users(later.users))
+        repeated = earlier.multiply(items.encode(later)).nnz
         if repeated > later.weights.nnz / 2:
             yield (
                 f"{repeated / later.weights.nnz:.0%} of the target pairs are also auxiliary pairs: "
